@@ -11,6 +11,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import crm
+from crm._tables.sources import batches
+from crm._tables.text import Reading
 from support.shop import shop_log
 
 CLEAN = """action,reward,propensity,new,note
@@ -150,6 +152,16 @@ def test_labels_that_look_alike_get_a_warning():
 def test_the_message_names_the_cause(tmp_path, content, words):
     with pytest.raises(ValueError, match=words):
         crm.evaluate_table(saved(tmp_path, content), **OPTIONS)
+
+
+@pytest.mark.parametrize("way", ["clean", "json lines", "parquet", "frame"])
+def test_a_column_may_be_optional_or_have_a_hint(tmp_path, way):
+    table = saved(tmp_path, SAVED[way]) if way in SAVED else FRAME
+    reading = Reading(optional=frozenset({"1/3", "Reward"}), hints={"arm": "Use --action."})
+    (batch,) = batches(table, ["1/3", "action", "Reward"], reading)
+    assert (list(batch.columns), len(batch)) == (["action", "Reward"], 4)
+    with pytest.raises(ValueError, match=r"no column 'arm'.*'note'\. Use --action\.$"):
+        list(batches(table, ["arm"], reading))
 
 
 def test_a_cluster_gives_the_same_answer():

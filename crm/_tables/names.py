@@ -53,14 +53,17 @@ def listing(names: Sequence[object], most: int = 30) -> str:
     return ", ".join(repr(str(name)[:40]) for name in names[:most]) + ", ..." * (len(names) > most)
 
 
-def positions(wanted: Sequence[str], found: Sequence[object], source: str) -> list[int]:
+def positions(
+    wanted: Sequence[str], found: Sequence[object], source: str, hint: str = ""
+) -> list[int]:
     """An exact match wins. Otherwise letter case and outer spaces do not count."""
     chosen = []
     for name in wanted:
         exact = [i for i, other in enumerate(found) if clean(str(other)) == clean(name)]
         matches = exact or [i for i, other in enumerate(found) if key(other) == key(name)]
         if not matches:
-            raise ValueError(f"{source} has no column {name!r}. Its columns are {listing(found)}.")
+            message = f"{source} has no column {name!r}. Its columns are {listing(found)}."
+            raise ValueError(f"{message} {hint.strip()}".rstrip())
         if len(matches) > 1:
             twins = listing([found[i] for i in matches])
             raise ValueError(f"{source} has more than one column {name!r}: {twins}. Rename one.")

@@ -11,7 +11,6 @@ import numpy as np
 
 from crm._progress import report_progress
 from crm._tables.engines import pa, parquet
-from crm._tables.names import positions
 from crm._tables.paths import files
 from crm._tables.text import Reading, Stream, text_columns
 
@@ -41,9 +40,9 @@ def batches(
     table: Any, wanted: Sequence[str], reading: Reading, rows: int = BATCH_ROWS
 ) -> Iterator[Batch]:
     wanted, total = list(dict.fromkeys(wanted)), 0
-    sources: list[tuple[str, Iterator[list[pa.Array]]]]
+    sources: list[tuple[str, Iterator[dict[str, pa.Array]]]]
     if library(table) in ("pandas", "polars"):
-        sources = [(reading.title, _frame_columns(table, reading.title, wanted, rows))]
+        sources = [(reading.title, _frame_columns(table, wanted, rows, reading))]
     else:
         paths = files(table, reading.warnings)
         sources = [(str(path), _file_columns(path, wanted, rows, reading)) for path in paths]
@@ -51,8 +50,8 @@ def batches(
         start, reading.semicolons = 0, False
         report_progress(f"reading {source}")
         for arrays in pieces:
-            if size := len(arrays[0]):
-                columns = dict(zip(wanted, map(_in_one_unit, arrays), strict=True))
+            if size := len(next(iter(arrays.values()))):
+                columns = {name: _in_one_unit(array) for name, array in arrays.items()}
                 yield Batch(source, start, columns, reading.semicolons)
             start, total = start + size, total + size
             report_progress(f"read {total:,} rows")
@@ -69,12 +68,12 @@ def _in_one_unit(array: pa.Array) -> pa.Array:
 
 def _file_columns(
     path: Path, wanted: list[str], rows: int, reading: Reading
-) -> Iterator[list[pa.Array]]:
+) -> Iterator[dict[str, pa.Array]]:
     try:
         with path.open("rb") as file:
             magic = file.peek(4)[:4]
             if magic == b"PAR1":
-                yield from _parquet_columns(file, str(path), wanted, rows)
+                yield from _parquet_columns(file, str(path), wanted, rows, reading)
             elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
                 raise ValueError(f"{path} is a workbook or a zip archive. Save the table as CSV.")
             else:
@@ -86,24 +85,26 @@ def _file_columns(
 
 
 def _parquet_columns(
-    file: Stream, source: str, wanted: list[str], rows: int
-) -> Iterator[list[pa.Array]]:
+    file: Stream, source: str, wanted: list[str], rows: int, reading: Reading
+) -> Iterator[dict[str, pa.Array]]:
     reader = parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
     found = reader.schema_arrow.names
-    names = [found[i] for i in positions(wanted, found, source)]
-    for batch in reader.iter_batches(rows, columns=list(dict.fromkeys(names)), use_threads=False):
-        yield [batch[name] for name in names]
+    names = {name: found[i] for name, i in reading.locate(wanted, found, source).items()}
+    for batch in reader.iter_batches(
+        rows, columns=list(dict.fromkeys(names.values())), use_threads=False
+    ):
+        yield {name: batch[column] for name, column in names.items()}
 
 
 def _frame_columns(
-    frame: Any, title: str, wanted: list[str], rows: int
-) -> Iterator[list[pa.Array]]:
-    chosen = positions(wanted, list(frame.columns), title)
+    frame: Any, wanted: list[str], rows: int, reading: Reading
+) -> Iterator[dict[str, pa.Array]]:
+    chosen = reading.locate(wanted, list(frame.columns), reading.title).items()
     for start in range(0, len(frame), rows):
         if library(frame) == "polars":
-            yield [frame.to_series(i).slice(start, rows).rechunk().to_arrow() for i in chosen]
+            yield {c: frame.to_series(i).slice(start, rows).rechunk().to_arrow() for c, i in chosen}
         else:
-            yield [_from_pandas(frame.iloc[start : start + rows, i]) for i in chosen]
+            yield {c: _from_pandas(frame.iloc[start : start + rows, i]) for c, i in chosen}
 
 
 def _from_pandas(series: Any) -> pa.Array:

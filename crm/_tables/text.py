@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 from crm._progress import report_progress
 from crm._tables import layout
 from crm._tables.engines import duckdb, pa
-from crm._tables.names import positions
+from crm._tables.names import key, positions
 
 Stream: TypeAlias = io.BufferedReader | gzip.GzipFile
 
@@ -39,6 +39,19 @@ class Reading:
     empty_rows: int = 0
     # Semicolons in the file at hand make a number such as 1.250 ambiguous.
     semicolons: bool = False
+    # A table may lack these wanted columns, and its batches then lack them too.
+    optional: frozenset[str] = frozenset()
+    # For a wanted column, a sentence to add to the message that the table lacks it.
+    hints: dict[str, str] = field(default_factory=dict)
+
+    def locate(self, wanted: Sequence[str], found: Sequence[object], source: str) -> dict[str, int]:
+        """The position of each wanted column among those that were found."""
+        absent = {name for name in self.optional if key(name) not in map(key, found)}
+        return {
+            name: positions([name], found, source, self.hints.get(name, ""))[0]
+            for name in wanted
+            if name not in absent
+        }
 
 
 def _decoded(file: Stream, encoding: str | None) -> io.TextIOWrapper:
@@ -59,7 +72,7 @@ def _decoded(file: Stream, encoding: str | None) -> io.TextIOWrapper:
 
 def text_columns(
     file: Stream, source: str, wanted: Sequence[str], rows: int, reading: Reading
-) -> Iterator[list[pa.Array]]:
+) -> Iterator[dict[str, pa.Array]]:
     """The wanted columns of a binary stream, as Arrow arrays of up to ``rows`` rows."""
     text = _decoded(file, reading.encoding)
     head = [line.lstrip("\ufeff") for line in islice(text, _HEAD_LINES)]
@@ -71,11 +84,11 @@ def text_columns(
     options: dict[str, Any]
     if start.startswith(("{", "//", "```json")):
         found = layout.json_keys(head, source)
-        names = [found[i] for i in positions(wanted, found, source)]
-        query, options, separator = _JSON, {"columns": dict.fromkeys(names, "VARCHAR")}, ""
+        names = {name: found[i] for name, i in reading.locate(wanted, found, source).items()}
+        query, options, separator = _JSON, {"columns": dict.fromkeys(names.values(), "VARCHAR")}, ""
     else:
         skip, separator, found = layout.header(head, wanted, source)
-        names = [f"c{i}" for i in positions(wanted, found, source)]
+        names = {name: f"c{i}" for name, i in reading.locate(wanted, found, source).items()}
         # Blank lines in place of the title and header keep DuckDB's line numbers true.
         head[:skip] = ["\n"] * skip
         columns = {f"c{i}": "VARCHAR" for i in range(len(found))}
@@ -100,7 +113,7 @@ def text_columns(
                 relation = engine.sql(query, params=options | {"path": str(copy)})
                 for batch in relation.to_arrow_reader(rows):
                     total += len(batch)
-                    yield [batch[name] for name in names]
+                    yield {name: batch[column] for name, column in names.items()}
             except (duckdb.Error, OSError) as error:
                 raise ValueError(f"{source} cannot be read: {_plainly(error, copy)}") from None
         if separator:
