@@ -8,10 +8,10 @@ from scipy import sparse
 from crm._fingerprint import row_hashes
 from crm._histogram import KNOTS, histogram, lower_mean
 from crm._inputs import linear_scores
-from crm._log import Log, features_of, inputs_of
+from crm._log import Log, features_of, independent_rows, inputs_of
 from crm._results import IMPOSSIBLE_WEIGHTS
-from crm._scores import Scores
 from crm._splits import Split
+from crm._totals import Scores
 from crm._validation import Floats, Indices, Matrix, dense
 
 # Weights may exceed 1 by this factor through floating-point rounding alone.
@@ -69,13 +69,13 @@ def support_warnings(log: Log, weights: Floats, counts: Floats) -> list[str]:
 def certificate_warnings(log: Log, n_actions: int) -> list[str]:
     """Reasons to doubt a certificate from this log, or to expect little of it."""
     found = []
-    if _has_copies(log):
+    if log.groups is None and _has_copies(log):
         found.append(
             "Rows with the same features repeat their action far too often. If some rows are "
             "copies of others, the guarantee is not valid. Remove repeated event ids, and never "
-            "rows that merely have equal values."
+            "rows that merely have equal values. If a user has several rows, give --group COL."
         )
-    if not log.time_ordered and _logger_changed(log, np.arange(len(log))):
+    if not log.time_ordered and _logger_changed(log, np.sort(independent_rows(log))):
         found.append(
             "The propensities show that the logging policy changed, or that it used more than "
             "these features. If it learned from this log, the guarantee is not valid: give "
@@ -108,11 +108,12 @@ def weight_discount(
 
     True propensities give a mean weight of at most 1. The factor is 0 if that is ruled out.
     """
-    n, excess = scores.weight.sum(), 1.0
-    if lower_mean(scores.weight, 0.05, kl) > _ROUNDED_ONE:
-        if lower_mean(scores.weight, 1e-5, kl) > _ROUNDED_ONE:
-            return 0.0, [IMPOSSIBLE_WEIGHTS]
-        excess = scores.weight @ KNOTS / n
+    n, excess = scores.n, 1.0
+    for counts in (each for name, each in scores.histograms.items() if "weight" in str(name)):
+        if lower_mean(counts, 0.05, kl) > _ROUNDED_ONE:
+            if lower_mean(counts, 1e-5, kl) > _ROUNDED_ONE:
+                return 0.0, [IMPOSSIBLE_WEIGHTS]
+            excess = max(excess, counts @ KNOTS / n)
     # If all of many rows have one propensity, it must be one over the number of actions.
     if n >= 30 and mean_square < mean_propensity**2 * (1 + 1e-9):
         total = round(1 / mean_propensity) * mean_propensity
@@ -131,7 +132,8 @@ def features_reveal_action(log: Log, split: Split) -> bool:
     A learned policy may hide such a feature, by copying the logged action only where that pays.
     The rule takes the action whose mean context in the earlier rows is the nearest.
     """
-    earlier, rows = split.earlier[-_SAMPLE_ROWS:], split.following[:_SAMPLE_ROWS]
+    following = split.following[np.isin(split.following, independent_rows(log))]
+    earlier, rows = split.earlier[-_SAMPLE_ROWS:], following[:_SAMPLE_ROWS]
     if log.contexts is None or not len(rows):
         return False
     x = log.contexts[earlier].astype(np.float64)

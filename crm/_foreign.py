@@ -53,8 +53,13 @@ class AdaptedPolicy(ArrayPolicy):
         output = output_of(self.model, inputs, self.columns)
         own = checked_probabilities("the learner's policy", output, len(inputs))
         if self.columns is not None:
-            own = np.where(self.columns < 0, 0, own[:, self.columns])
+            own = in_log_order(own, self.columns)
         return restricted(own, inputs.choices(own.shape, self.known))
+
+
+def in_log_order(probabilities: Floats, columns: Indices) -> Floats:
+    """A model's column for each of the log's actions, or zeros where ``columns`` has -1."""
+    return np.where(columns < 0, 0, probabilities[:, columns])
 
 
 def output_on(model: Model, log: Log) -> Any:

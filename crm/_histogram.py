@@ -4,6 +4,9 @@ A histogram is an array with one count for each knot, so those of two parts of a
 proves that the bound from a histogram is never above the bound from the terms themselves.
 """
 
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from crm._validation import Floats
@@ -20,6 +23,8 @@ _FIRST_KNOT = int(np.float64(_OFFSET).view(np.int64)) >> _SPARE_BITS
 # The stake is spread over a grid of bets, most of it near the best bet for a variance of 1/2.
 _RUNGS = np.arange(-40, 61)
 _STAKES = 1 / (16 + _RUNGS**2) / np.sum(1 / (16 + _RUNGS**2))
+# Bets that must not change as a log grows are those for a log of this length.
+_ANYTIME_ROWS = 100_000
 _HALVINGS = 70
 _SAFE_SIDE = 1 - 1e-10
 
@@ -49,16 +54,60 @@ def mixed_histogram(terms: Floats, probabilities: Floats) -> Floats:
     return counts
 
 
-def lower_mean(counts: Floats, delta: float, kl: float = 0) -> float:
-    """The greatest mean against which the bets would have won exp(kl) / delta times the stake."""
-    n, used = round(counts.sum()), np.flatnonzero(counts)
-    if not n:
-        return 0
-    bets = 2 * np.sqrt(-np.log(delta) / n * 2.0**_RUNGS)
-    winnings = np.log(_STAKES) + np.log1p(np.outer(bets, KNOTS[used])) @ counts[used]
-    low, high = 0.0, float(counts @ KNOTS / n)
+def signed_histogram(terms: Floats) -> Floats:
+    """Two histograms: of the terms that are not negative, and of the sizes of the others."""
+    negative = terms < 0
+    return np.array([histogram(terms[~negative]), histogram(-terms[negative])])
+
+
+class Game(NamedTuple):
+    """A share of the stake, on non-negative terms whose mean is at most the claim plus a shift."""
+
+    terms: Floats
+    counts: Floats
+    shift: float
+    stake: float
+
+    @classmethod
+    def of(cls, counts: Floats, shift: float = 0, stake: float = 1) -> Self:
+        return cls(KNOTS[counts > 0], counts[counts > 0], shift, stake)
+
+    @classmethod
+    def of_signed(cls, counts: Floats, depth: float, excess: float, stake: float) -> Self:
+        """For terms of at least ``-depth``, whose mean is at most the claim plus ``excess``."""
+        # The shift is a knot, so that no term is split with a knot that lies below it.
+        shift = KNOTS[np.searchsorted(KNOTS, depth)]
+        terms = np.maximum(shift + np.array([KNOTS, -KNOTS]), 0)
+        return cls(terms[counts > 0], counts[counts > 0], float(shift + excess), stake)
+
+    @property
+    def mean(self) -> float:
+        return float(self.counts @ self.terms / self.counts.sum())
+
+
+def log_wealth(games: Sequence[Game], delta: float, anytime: bool) -> Callable[[float], float]:
+    """The logarithm of what the games win together, as a function of the claim."""
+    n = round(games[0].counts.sum())
+    bets = 2 * np.sqrt(-np.log(delta) / (_ANYTIME_ROWS if anytime else n) * 2.0**_RUNGS)
+    winnings = np.array(
+        [np.log(g.stake * _STAKES) + np.log1p(np.outer(bets, g.terms)) @ g.counts for g in games]
+    )
+    shifts = np.array([[game.shift] for game in games])
+    return lambda claim: np.logaddexp.reduce(winnings - n * np.log1p(bets * (claim + shifts)), None)
+
+
+def least_claim(games: Sequence[Game], delta: float, kl: float = 0, anytime: bool = False) -> float:
+    """The greatest claim against which the games would have won exp(kl) / delta times the stake."""
+    low = start = -min(game.shift for game in games)
+    if not len(games[0].counts):
+        return start
+    wealth, high = log_wealth(games, delta, anytime), max(game.mean - game.shift for game in games)
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
-        wealth = np.logaddexp.reduce(winnings - n * np.log1p(bets * middle))
-        low, high = (middle, high) if wealth > kl - np.log(delta) else (low, middle)
-    return low * _SAFE_SIDE
+        low, high = (middle, high) if wealth(middle) > kl - np.log(delta) else (low, middle)
+    return start + (low - start) * _SAFE_SIDE
+
+
+def lower_mean(counts: Floats, delta: float, kl: float = 0) -> float:
+    """The betting bound from one histogram."""
+    return least_claim([Game.of(counts)], delta, kl)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from crm import _validation as validate
 from crm._inputs import Inputs
@@ -14,6 +14,12 @@ from crm._validation import Bools, Dense, Floats, Indices, Matrix, MatrixLike
 
 # Bounds refuse a smaller propensity, because the square of its weight could overflow.
 LEAST_PROPENSITY = 1e-100
+# A propensity may be this share of its floor, because 1/3 is often stored as 0.3333.
+FLOOR_ROUNDING = 0.9998
+FLOOR_HINT = (
+    "It must be a probability that every available action had in every row, by design. If the "
+    "actions on offer differ by row, list them with --available COL (in Python, available=)."
+)
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -23,7 +29,8 @@ class Log:
     Args:
         actions: Integers from 0 to ``n_actions - 1``, or members of ``action_labels``.
             The attribute of the same name always holds the integers.
-        propensities: The probability, in (0, 1], with which the logging policy chose it.
+        propensities: The probability, in (0, 1], with which the logging policy chose it. One
+            number stands for every row.
         rewards: The outcomes, if higher is better.
         costs: The outcomes, if lower is better. Give rewards or costs, not both.
         contexts: A (rows, features) matrix, dense or SciPy sparse. It is not copied.
@@ -41,6 +48,12 @@ class Log:
             in each context. The package's learners then fit one weight vector for all actions, and
             do not read ``contexts``. Such a policy can choose among actions that it has never
             seen. See :prf:ref:`action-features`. It is not copied.
+        min_propensity: A probability that every available action had in every row, known from
+            the design of the logging policy and not read off the log. It narrows the bounds, most
+            of all for rare outcomes: :prf:ref:`known-floor`.
+        groups: An id for each row, such as its user. Groups must be independent, and the rows of
+            one need not be. Every guarantee is then for the mean group, however many rows each
+            has: :prf:ref:`grouped-rows`. The attribute numbers the groups from 0.
 
     >>> crm.Log(actions=[0, 1], propensities=[0.8, 0.2], rewards=[1, 0])
     Log(2 rows, 2 actions, no features, rewards in [0, 1])
@@ -57,6 +70,8 @@ class Log:
     time_ordered: bool
     available: Bools | None
     action_features: Dense | None
+    min_propensity: float | None
+    groups: Indices | None
     # The contexts as they were given, if that was a frame. Only a foreign model reads them.
     context_frame: Any = field(init=False)
 
@@ -74,6 +89,8 @@ class Log:
         time_ordered: bool = False,
         available: ArrayLike | None = None,
         action_features: ArrayLike | None = None,
+        min_propensity: float | None = None,
+        groups: ArrayLike | None = None,
     ) -> None:
         if not isinstance(time_ordered, bool | np.bool_):
             raise ValueError(f"time_ordered must be True or False; got {time_ordered!r}")
@@ -93,7 +110,12 @@ class Log:
             n_actions = widths[0]
         indices, total = _action_indices(actions, labels, n_actions)
         probabilities = validate.within("propensities", propensities, "(0, 1]")
+        if not probabilities.ndim:
+            probabilities = np.broadcast_to(probabilities, indices.shape)
         columns = {"actions": indices, "propensities": probabilities, name: values}
+        if groups is not None:
+            refuse_ordered_groups(time_ordered)
+            columns["groups"] = groups = _group_numbers(groups)
         for column, array in columns.items():
             if array.ndim != 1:
                 raise ValueError(f"{column} must have one value per row; got shape {array.shape}")
@@ -106,6 +128,10 @@ class Log:
         if inputs.available is not None:
             offered = inputs.available[np.arange(len(indices)), indices.astype(np.intp)]
             validate.require("actions", np.asarray(actions), offered, "be available in their rows")
+        if (floor := checked_floor(min_propensity)) is not None:
+            offers = total if inputs.available is None else inputs.available.sum(axis=1)
+            for rule, bad in floor_faults(probabilities, floor, offers).items():
+                validate.require("propensities", probabilities, ~bad, rule, FLOOR_HINT)
         vars(self).update(
             actions=validate.frozen(indices.astype(np.intp)),
             propensities=validate.frozen(probabilities),
@@ -118,6 +144,8 @@ class Log:
             action_labels=labels,
             value_range=(low, high),
             time_ordered=bool(time_ordered),
+            min_propensity=floor,
+            groups=None if groups is None else validate.frozen(np.asarray(groups)),
         )
 
     @property
@@ -144,6 +172,37 @@ def checked_log(log: Log) -> Log:
     if not isinstance(log, Log):
         raise ValueError(f"log must be a crm.Log; got {type(log).__name__}")
     return log
+
+
+def checked_floor(min_propensity: float | None) -> float | None:
+    # A smaller floor would allow weights beyond a histogram's last knot.
+    if min_propensity is None:
+        return None
+    return validate.scalar("min_propensity", min_propensity, "[1e-9, 1]")
+
+
+def floor_faults(propensities: Floats, floor: float, offers: int | Indices) -> dict[str, Bools]:
+    """The rows that contradict a floor, by rule, given the number of actions on offer."""
+    return {
+        f"be at least min_propensity, {floor:.6g}": propensities < FLOOR_ROUNDING * floor,
+        # The slack is for a propensity such as 2/3 that was stored as 0.67.
+        f"leave min_propensity, {floor:.6g}, for each other action": (
+            propensities + (offers - 1) * floor > 1.01
+        ),
+    }
+
+
+def refuse_ordered_groups(time_ordered: object) -> None:
+    if time_ordered:
+        raise ValueError(
+            "groups cannot be combined with a time order: a logging policy that learns from one "
+            "group's rows makes the other groups depend on them, and no guarantee is proved there"
+        )
+
+
+def independent_rows(log: Log) -> Indices:
+    """Every row, or the first of each group. Tests of a log's honesty use only these."""
+    return np.arange(len(log)) if log.groups is None else np.unique(log.groups, True)[1]
 
 
 def units_of(log: Log) -> Units:
@@ -175,6 +234,7 @@ def subset(log: Log, rows: Indices) -> Log:
     """These rows alone, in this order."""
     outcomes = {"rewards" if log.costs is None else "costs": outcomes_of(log)[rows]}
     columns = vars(inputs_of(log)[rows]) | outcomes
+    columns["groups"] = None if log.groups is None else log.groups[rows]
     return altered(log, log.actions[rows], propensities=log.propensities[rows], **columns)
 
 
@@ -182,6 +242,16 @@ def altered(log: Log, actions: Indices, **changes: Any) -> Log:
     """A log with labels is made from the actions' names, although it keeps their indices."""
     names = None if log.action_labels is None else np.fromiter(log.action_labels, dtype=object)
     return replace(log, actions=actions if names is None else names[actions], **changes)
+
+
+def _group_numbers(groups: ArrayLike) -> NDArray[Any]:
+    # A list of text with a NaN in it would otherwise turn the NaN into text too.
+    ids = np.asarray(groups, dtype=object if isinstance(groups, list) else None)
+    try:
+        validate.require("groups", ids, (ids == ids), "name a group")
+        return np.unique(ids, return_inverse=True)[1].reshape(ids.shape)
+    except TypeError:
+        raise ValueError("groups must be all text or all numbers, with none missing") from None
 
 
 def _action_indices(

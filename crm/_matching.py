@@ -27,8 +27,17 @@ def action_names(log: Log) -> Sequence[Hashable]:
     return log.action_labels or range(log.n_actions)
 
 
+def logged_actions(log: Log) -> set[Hashable]:
+    return {action_names(log)[action] for action in np.unique(log.actions).tolist()}
+
+
 def match_target(
-    log: Log, target: object, output: object, width: int, indices: bool = False
+    log: Log,
+    target: object,
+    output: object,
+    width: int,
+    indices: bool = False,
+    name: str = "target",
 ) -> Match:
     """Match by label where both sides have labels, and otherwise by position.
 
@@ -49,22 +58,22 @@ def match_target(
         own = target.action_labels
         labels = own if log.action_labels else None
         # Only labels that could be mistaken for the log's indices leave any doubt.
-        in_doubt = any(name != i and name in names for i, name in enumerate(own or ()))
+        in_doubt = any(each != i and each in names for i, each in enumerate(own or ()))
     else:
         own = list(getattr(output, "columns", ()))
-        labels = _named_actions(own, names)
+        labels = _named_actions(own, names, name)
         in_doubt = bool(log.action_labels) and own not in ([], list(range(width)))
     if labels is None:
         if width < log.n_actions or (log.action_labels and width > log.n_actions):
-            raise ValueError(f"target has {width} actions, but the log has {log.n_actions}")
+            raise ValueError(f"{name} has {width} actions, but the log has {log.n_actions}")
         labels = log.action_labels or range(width)
         if in_doubt and own:
             notes.append(
-                "The target's columns were matched to the log's actions by position, because the "
+                f"The {name}'s columns were matched to the log's actions by position, because the "
                 "log's action_labels do not name them. If that is wrong, so are these figures."
             )
     position = {label: index for index, label in enumerate(labels)}
-    return Match(labels, np.array([position.get(name, -1) for name in names]), notes)
+    return Match(labels, np.array([position.get(each, -1) for each in names]), notes)
 
 
 def logger_columns(log: Log, logger: object, output: object, width: int) -> Indices:
@@ -100,7 +109,9 @@ def _classified_actions(log: Log, classes: list[Hashable], indices: bool) -> lis
     return by_index
 
 
-def _named_actions(header: list[Hashable], names: Sequence[Hashable]) -> list[Hashable] | None:
+def _named_actions(
+    header: list[Hashable], names: Sequence[Hashable], owner: str
+) -> list[Hashable] | None:
     """The actions that a frame's header names, if it names any.
 
     A header that was read from a file is text, so 1 matches "1". An exact match wins, and
@@ -121,6 +132,6 @@ def _named_actions(header: list[Hashable], names: Sequence[Hashable]) -> list[Ha
     if len(labels) == len(names) and all(names[labels.index(name)] == name for name in shared):
         return None
     raise ValueError(
-        f"target's columns {header} name only some of the log's actions {list(names)}. "
+        f"{owner}'s columns {header} name only some of the log's actions {list(names)}. "
         "Rename them, or pass an array whose columns are in the log's order."
     )

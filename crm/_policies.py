@@ -104,9 +104,21 @@ class Certificate(Guarantee):
             only the least possible cost.
         upper: With probability ``1 - delta``, its mean cost is at most this. For rewards, it is
             only the greatest possible reward.
-        gain_lower: With its own probability ``1 - delta``, the policy improves on the logging
-            policy by at least this. Positive is better, for costs too. If that policy changed, the
-            gain is over its average in the scored rows, and not over its last version.
+        gain_lower: With its own probability ``1 - delta``, the policy improves on the baseline by
+            at least this. Positive is better, for costs too. If the baseline is a logging policy
+            that changed, the gain is over its average in the scored rows, not its last version.
+        gain_over_constant_lower: With its own probability ``1 - delta``, the policy improves on
+            the best single action by at least this. Unless it is positive, personalising has not
+            been shown to help. The methods ``"pac-bayes"`` and ``"london-sandler"`` leave it None,
+            with the next two entries.
+        best_action: Among the single actions that the policy was not shown to beat, if there are
+            any, the label of the one that looks best.
+        gain_upper, gain_estimate, rows_needed: As in a :class:`Report`. The estimate counts
+            exploration as the worst outcome, and the upper end counts it as the best.
+        baseline, groups: As in a :class:`Report`.
+        action_shares: Each action's mean probability, in a sample of the log's rows.
+        feature_importances: For each feature, the share of decisions that change if it is
+            shuffled. It is empty with action features, or with over 100 features.
         estimate: The estimate from which the bound starts. It can leave the range.
         terms: The parts of the bound. ``margin`` is the distance from the estimate to the
             bound on ``rows`` rows, where the logarithm of the wealth must reach ``confidence + kl

@@ -1,8 +1,9 @@
 """The policy file: a NumPy .npz archive of plain arrays, one of which is a JSON header.
 
 No other module knows its keys. Every version that was ever written must stay readable here.
-Version 2 added shared weights, mixed logits, stages of other kinds and a column of available
-actions. A policy with none of those is written as version 1, so that older releases can serve it.
+Version 2 added shared weights, mixed logits, stages of other kinds, a column of available actions,
+and certificates for groups or against another baseline. A policy with none of those is written as
+version 1, so that older releases can serve it.
 """
 
 import contextlib
@@ -23,13 +24,16 @@ from crm._fingerprint import Fingerprint
 from crm._foreign import AdaptedPolicy
 from crm._mixed_logit_policy import MixedLogitPolicy
 from crm._policies import Policy, SoftmaxPolicy
-from crm._results import Guarantee
+from crm._results import LOGGER, Guarantee
 from crm._tables.features import FeatureEncoder
 from crm._tables.policy import TablePolicy
 from crm._units import Units
 
 FORMAT, VERSION = "bayesian-crm policy", 2
 _STORABLE = SoftmaxPolicy, MixedLogitPolicy, Mixture
+# Version 1 allows a certificate these entries and no others, so the rest are kept beside it.
+_CERTIFICATE = """n logged_mean lower upper gain_lower delta assumptions warnings estimate terms
+    vacuous method""".split()
 
 Header: TypeAlias = dict[str, Any]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -60,7 +64,8 @@ def _policy_from(header: Header, arrays: Arrays) -> Policy:
         return MixedLogitPolicy(
             arrays["weights"], header["variance"], draws=header["draws"], **known
         )
-    guarantee = Guarantee(units=Units(**header["units"]), **header["certificate"])
+    entries = header["certificate"] | header.get("findings", {})
+    guarantee = Guarantee(units=Units(**header["units"]), **entries)
     if header["kind"] == "mixed logit":
         parts = arrays["weights"], header["variance"], arrays["actions"], header["explore"]
         return CertifiedMixedLogit(*parts, guarantee, draws=header["draws"], **known)
@@ -89,6 +94,8 @@ def save_policy(policy: Policy, path: Location) -> None:
     header, arrays = _described(policy)
     shared = any(name.startswith("weights") and a.ndim == 1 for name, a in arrays.items())
     is_new = shared or bool({"variance", "stages", "available"} & set(header))
+    if certificate := policy.certificate:
+        is_new |= certificate.baseline != LOGGER or certificate.groups is not None
     write(path, {"version": VERSION if is_new else 1} | header, arrays)
 
 
@@ -98,9 +105,13 @@ def _described(policy: Policy) -> tuple[Header, Arrays]:
     header: Header = {
         "action_labels": policy.action_labels,
         "fingerprint": policy.fingerprint and asdict(policy.fingerprint),
-        "certificate": policy.certificate and policy.certificate.to_dict(),
+        "certificate": None,
         "units": policy.certificate and asdict(policy.certificate.units),
     }
+    if policy.certificate:
+        header["findings"] = findings = policy.certificate.to_dict()
+        header["certificate"] = {name: findings.pop(name) for name in _CERTIFICATE}
+        del findings["verdict"]
     if isinstance(policy, TablePolicy):
         header |= {} if policy.available is None else {"available": policy.available}
         header["encoding"], policy = asdict(policy.encoder), policy.mixture

@@ -1,11 +1,11 @@
 """What an evaluation or a certified fit found, as fields and as the lines that people read."""
 
 import copy
-import textwrap
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
+from crm._display import Line, html_lines, html_table, plain_lines, plain_table, unbroken
 from crm._units import Units
 
 # A report with either of these warnings prints no guarantee and no verdict.
@@ -18,10 +18,22 @@ IMPOSSIBLE_WEIGHTS = (
     "suspect: rounding, such as 1/3 stored as 0.33, does this. So does a feature that reveals the "
     "action, or a policy that was fitted to the rows that score it."
 )
+LOGGER = "the logged policy"
+GROUPED = (
+    "independent groups, from the same source as future ones, in which no action changes the "
+    "number of rows or another row's context, propensities or outcome"
+)
+
+
+def floor_assumptions(floor: float | None) -> list[str]:
+    text = "every available action had a probability of at least {:.6g} in every row, by design"
+    return [] if floor is None else [text.format(floor)]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class _Result:
+class Result:
+    """What a report and a certificate have in common."""
+
     n: int
     logged_mean: float
     lower: float
@@ -31,6 +43,22 @@ class _Result:
     assumptions: list[str]
     warnings: list[str]
     units: Units
+    baseline: str = LOGGER
+    gain_estimate: float | None = None
+    gain_upper: float | None = None
+    rows_needed: int | None = None
+    groups: int | None = None
+
+    @property
+    def verdict(self) -> str:
+        """``"better"`` or ``"worse"`` if a bound on the gain shows it, or else ``"undecided"``."""
+        if self.withdrawn or self.gain_lower <= 0 <= (self.gain_upper or 0):
+            return "undecided"
+        return "better" if self.gain_lower > 0 else "worse"
+
+    @property
+    def withdrawn(self) -> bool:
+        return TRAINED_HERE in self.warnings or IMPOSSIBLE_WEIGHTS in self.warnings
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as plain values, without any policy. ``--json`` prints this.
@@ -39,50 +67,98 @@ class _Result:
         2000
         """
         names = [f.name for f in fields(self) if f.name not in ("policy", "units")]
-        return {name: copy.copy(getattr(self, name)) for name in names}
+        return {name: copy.copy(getattr(self, name)) for name in [*names, "verdict"]}
 
-    def _confidence(self) -> str:
-        return f"with {(100 - 100 * Decimal(repr(self.delta))).normalize():f}% confidence"
+    def __repr__(self) -> str:
+        return plain_lines(self.framed(self.findings(), self.warnings))
 
-    def _verdict(self) -> str:
-        if self.gain_lower <= 0:
-            return "this log cannot show that it beats the logged policy"
-        gain = self.units.text(self.gain_lower, "down")
-        return (
-            f"it beats the logged policy by at least {gain}, {self._confidence()} (if that policy "
-            "changed, this is its average over the scored rows, and today's may be better)"
-        )
+    def _repr_html_(self) -> str:
+        return html_lines(self.framed(self.findings(), self.warnings))
 
-    def _lines(self, findings: dict[str, str]) -> str:
+    def findings(self) -> list[Line]:
+        raise NotImplementedError
+
+    def framed(self, findings: list[Line], warnings: list[str]) -> list[Line]:
+        """Some findings, between what was read and what must be kept in mind."""
         units, better = self.units, "lower" if self.units.costs else "higher"
+        size = f"{self.n:,} row{'s' * (self.n != 1)}"
         log = (
-            f"{self.n:,} row{'s' * (self.n != 1)}, mean {units.name} {units.text(self.logged_mean)}"
+            f"{size}, mean {units.name} {units.text(self.logged_mean)}"
             f" (range {units.low:g} to {units.high:g}; {better} is better)"
         )
-        lines = [("Log", log), *findings.items(), ("Assumes", "; ".join(self.assumptions))]
-        lines += [("Warning", text) for text in self.warnings]
-        wrapper = textwrap.TextWrapper(88, subsequent_indent=" " * 11, break_on_hyphens=False)
-        return "\n".join(wrapper.fill(f"{label + ':':11}{text}") for label, text in lines)
+        lines = [("Log", log)]
+        if self.groups is not None:
+            mean = "every mean and guarantee is for the mean group, however many rows each has"
+            lines.append(("Groups", f"{self.groups:,}; {mean}"))
+        lines += [*findings, ("Assumes", "; ".join(self.assumptions))]
+        return lines + [("Warning", text) for text in warnings]
+
+    @property
+    def confidence(self) -> str:
+        return f"with {(100 - 100 * Decimal(repr(self.delta))).normalize():f}% confidence"
+
+    def ends(self, lower: float, upper: float, between: str) -> str:
+        return f"{self.units.text(lower, 'down')} {between} {self.units.text(upper, 'up')}"
+
+    def _gain_lines(self, subject: str) -> list[Line]:
+        text, lines = self.units.text, []
+        if self.withdrawn:
+            return [("Verdict", "none")]
+        if self.gain_upper is not None:
+            about = "" if self.gain_estimate is None else f"about {text(self.gain_estimate)}; "
+            ends = self.ends(self.gain_lower, self.gain_upper, "and at most")
+            lines.append(("Gain", f"{about}at least {ends}, each {self.confidence}"))
+        glued = unbroken if self.baseline == LOGGER else str
+        beats = glued(f"it beats {self.baseline}")
+        if self.verdict == "undecided":
+            verdict = f"undecided for {subject}: this log {glued('cannot show that ')}{beats}"
+        elif self.verdict == "better":
+            margin = glued(" by at least ") + text(self.gain_lower, "down")
+            verdict = f"{subject} is better: {beats}{margin}"
+        else:
+            margin = text(-(self.gain_upper or 0), "down")
+            verdict = f"{subject} is worse: it falls short of {self.baseline} by at least {margin}"
+        if self.verdict != "undecided" and self.baseline == LOGGER:
+            verdict += " (if that policy changed, this is its average over the scored rows"
+            verdict += ", and today's may be better)" if self.verdict == "better" else ")"
+        lines.append(("Verdict", verdict))
+        if self.rows_needed is not None:
+            needed = (
+                f"an estimated {self.rows_needed:,} rows in all, to decide four times in five if "
+                "the gain is as estimated. This is no guarantee."
+            )
+            lines.append(("Needs", needed))
+        return lines
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Report(_Result):
+class Report(Result):
     """What a log says of one candidate policy, in the log's own units. Print it to read it.
 
     Attributes:
-        candidate: What was evaluated, if it was described by a table's columns or an option.
+        candidate: What was evaluated, if it has a name.
+        baseline: What it was compared with.
         n: The number of rows.
-        logged_mean: Their mean reward or cost.
+        groups: The number of groups, or None. With groups, each mean is over the groups' means.
+        logged_mean: The mean reward or cost in the log.
         ips: The mean of weight times outcome. It can leave the range.
         snips: The weighted mean of the outcomes, or None if every weight is zero.
+        doubly_robust: The estimate that uses a reward model, or None if there was none.
         lower: The lower end of an interval that holds the candidate's true mean with probability
             ``1 - delta``.
         upper: Its upper end.
-        gain_lower: With its own probability ``1 - delta``, the candidate improves on the logging
-            policy by at least this. Positive is better, for costs too. If that policy changed,
-            the gain is over its average in the log, and not over its last version.
+        gain_lower: With its own probability ``1 - delta``, the candidate improves on the baseline
+            by at least this. Positive is better, for costs too. If the baseline is a logging
+            policy that changed, the gain is over its average in the log, not its last version.
+        gain_upper: With its own probability ``1 - delta``, the gain is at most this.
+        gain_estimate: The doubly robust estimate of the gain, or else the difference by SNIPS.
+        rows_needed: If the verdict is undecided, an estimate of the rows in all that would decide
+            it four times in five. It is None if the log gives no sign that any number would.
         effective_sample_size: The squared sum of the weights over their sum of squares.
         delta: The chance that a guarantee may fail.
+        anytime: Whether the bounds hold at every length of the log at once.
+        n_candidates: After :func:`compare`, the number of candidates whose bounds all hold
+            together with probability ``1 - delta``. Otherwise None.
         assumptions: What must be true of the log and the candidate.
         warnings: Reasons why the log may not be able to answer.
     """
@@ -91,55 +167,144 @@ class Report(_Result):
     snips: float | None
     effective_sample_size: float
     candidate: str | None = None
+    doubly_robust: float | None = None
+    anytime: bool = False
+    n_candidates: int | None = None
 
-    def __repr__(self) -> str:
+    @property
+    def best_estimate(self) -> float | None:
+        return self.snips if self.doubly_robust is None else self.doubly_robust
+
+    @property
+    def confidence(self) -> str:
+        scope = " at every length of the log" * self.anytime
+        return super().confidence + scope + " for all candidates at once" * bool(self.n_candidates)
+
+    def findings(self) -> list[Line]:
         text, estimate = self.units.text, "none, because the candidate takes no logged action"
         if self.snips is not None:
+            robust = "" if self.doubly_robust is None else f"{text(self.doubly_robust)} (DR), "
             estimate = (
-                f"{text(self.snips)} (SNIPS), {text(self.ips)} (IPS), "
-                f"from {self.effective_sample_size:,.0f} effective rows"
+                f"{robust}{text(self.snips)} (SNIPS), {text(self.ips)} (IPS), from "
+                f"{self.effective_sample_size:,.0f} effective {'groups' if self.groups else 'rows'}"
             )
-        ends = f"{text(self.lower, 'down')} and {text(self.upper, 'up')}"
-        guarantee = f"mean {self.units.name} between {ends}, {self._confidence()}"
-        verdict = self._verdict()
+        ends = self.ends(self.lower, self.upper, "and")
+        guarantee = f"mean {self.units.name} between {ends}, {self.confidence}"
         if TRAINED_HERE in self.warnings:
-            guarantee, verdict = f"none (the interval would be between {ends})", "none"
+            guarantee = f"none (the interval would be between {ends})"
         if IMPOSSIBLE_WEIGHTS in self.warnings:
-            guarantee, verdict = "none", "none"
-        findings = {"Candidate": self.candidate} if self.candidate else {}
-        findings |= {"Estimate": estimate, "Guarantee": guarantee, "Verdict": verdict}
-        return self._lines(findings)
+            guarantee = "none"
+        lines = [("Candidate", self.candidate)] if self.candidate else []
+        lines += [("Estimate", estimate), ("Guarantee", guarantee)]
+        return lines + self._gain_lines(self.candidate or "the candidate")
+
+
+class Comparison(dict[str, Report]):
+    """Each candidate's :class:`Report` by name, from the best estimate to the worst.
+
+    Print it for a table. The order is only an estimate, unless the intervals do not overlap.
+    """
+
+    @classmethod
+    def ranked(cls, reports: dict[str, Report]) -> Self:
+        def rank(name: str) -> float:
+            estimate, sign = reports[name].best_estimate, 1 if reports[name].units.costs else -1
+            return float("inf") if estimate is None or reports[name].withdrawn else sign * estimate
+
+        return cls({name: reports[name] for name in sorted(reports, key=rank)})
+
+    def to_dict(self) -> dict[str, dict[str, Any]]:
+        """Each report's ``to_dict``, in the same order. ``--json`` prints this."""
+        return {str(name): report.to_dict() for name, report in self.items()}
+
+    def __repr__(self) -> str:
+        return f"{plain_table(self._table())}\n\n{plain_lines(self._lines())}"
+
+    def _repr_html_(self) -> str:
+        return html_table(self._table()) + html_lines(self._lines())
+
+    def _table(self) -> list[list[str]]:
+        mean = f"Mean {next(iter(self.values())).units.name}"
+        rows = [["Candidate", "Estimate", mean, "Gain", "Verdict"]]
+        for name, r in self.items():
+            estimate = "none" if r.best_estimate is None else r.units.text(r.best_estimate)
+            ends = r.ends(r.lower, r.upper, "to"), r.ends(r.gain_lower, r.gain_upper or 0, "to")
+            rows.append(
+                [str(name), estimate, *(["none"] * 3 if r.withdrawn else [*ends, r.verdict])]
+            )
+        return rows
+
+    def _lines(self) -> list[Line]:
+        (name, first), *others = self.items()
+        lines = [("Baseline", first.baseline), ("Guarantee", f"every interval, {first.confidence}")]
+        if others:
+            clear = not any(each.withdrawn for each in self.values()) and all(
+                first.upper < each.lower if first.units.costs else first.lower > each.upper
+                for _, each in others
+            )
+            shown = "is better than every other" if clear else "is not shown to beat every other"
+            lines.append(("Ranking", f"{name!r} has the best estimate, and {shown} candidate"))
+        whose: dict[str, list[str]] = {}
+        for name, report in self.items():
+            for text in report.warnings:
+                whose.setdefault(text, []).append(repr(name))
+        warnings = [
+            text if len(names) == len(self) else f"For {', '.join(names)}: {text}"
+            for text, names in whose.items()
+        ]
+        return first.framed(lines, warnings)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Guarantee(_Result):
+class Guarantee(Result):
     """A certificate without its policy. The policy keeps one, and so does its file."""
 
     estimate: float
     terms: dict[str, float]
     vacuous: bool
     method: str
+    gain_over_constant_lower: float | None = None
+    best_action: str | None = None
+    action_shares: dict[str, float] = field(default_factory=dict)
+    feature_importances: dict[str, float] = field(default_factory=dict)
 
-    def __repr__(self) -> str:
+    def findings(self) -> list[Line]:
         units, text, terms = self.units, self.units.text, self.terms
         end = f"least {text(self.lower, 'down')}"
         if units.costs:
             end = f"most {text(self.upper, 'up')}"
-        guarantee = f"mean {units.name} at {end}, {self._confidence()}"
+        guarantee = f"mean {units.name} at {end}, {self.confidence}"
         nats = [f"{terms[k]:.1f} for {k}" for k in ("confidence", "kl", "choices") if terms[k]]
         margin = f"{text(terms['margin'])} for chance (nats: {', '.join(nats).replace('kl', 'KL')})"
         if terms["explore"]:
             margin += f", {text(terms['explore'])} for exploring"
-        findings = {"Estimate": f"{text(self.estimate)} ({self.method}, on {terms['rows']:,} rows)"}
-        findings |= self._theorem() if "theorem" in terms else {}
-        findings |= {
-            "Margin": margin,
-            "Guarantee": guarantee + " (vacuous)" * self.vacuous,
-            "Verdict": self._verdict(),
-        }
-        return self._lines(findings)
+        return [
+            ("Estimate", f"{text(self.estimate)} ({self.method}, on {terms['rows']:,} rows)"),
+            *(self._theorem() if "theorem" in terms else []),
+            ("Margin", margin),
+            ("Guarantee", guarantee + " (vacuous)" * self.vacuous),
+            *self._gain_lines("the learned policy"),
+            *self._behaviour(),
+        ]
 
-    def _theorem(self) -> dict[str, str]:
+    def _behaviour(self) -> list[Line]:
+        lines, gain = [], self.gain_over_constant_lower
+        if gain is not None and gain > 0:
+            margin = f"{self.units.text(gain, 'down')}, {self.confidence}"
+            lines.append(
+                ("Tailoring", f"it helps: it beats every single action by at least {margin}")
+            )
+        elif gain is not None and not self.withdrawn:
+            simpler = f"always {self.best_action!r} may do as well"
+            lines.append(("Tailoring", f"personalising has not been shown to help: {simpler}"))
+        if self.action_shares:
+            lines.append(("Takes", _largest(self.action_shares)))
+        if any(self.feature_importances.values()):
+            meaning = "the share of its decisions that change if that feature is shuffled"
+            lines.append(("Reads", f"{_largest(self.feature_importances)} ({meaning})"))
+        return lines
+
+    def _theorem(self) -> list[Line]:
         """The parts of London and Sandler's bound. Its risks are for rewards rescaled to [0, 1]."""
         terms = self.terms
         centre = f"a fit to {terms['prior_rows']:,} other rows" if terms["prior_rows"] else ""
@@ -152,7 +317,13 @@ class Guarantee(_Result):
             "Risk": "{softmax_risk:.4f} estimated for the softmax, at most {risk_bound:.4f} by "
             "the theorem, plus {probability_error:.2g} for the computed probabilities",
         }
-        return {
-            label: line.format(**terms, centre=centre or "the logging policy's")
+        return [
+            (label, line.format(**terms, centre=centre or "the logging policy's"))
             for label, line in lines.items()
-        }
+        ]
+
+
+def _largest(shares: dict[str, float], most: int = 6) -> str:
+    names = sorted(shares, key=lambda name: -shares[name])
+    listed = ", ".join(f"{name!r} {shares[name]:.0%}" for name in names[:most])
+    return listed + f", and {len(names) - most} more" * (len(names) > most)

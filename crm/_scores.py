@@ -1,86 +1,171 @@
-"""The score accumulator: from rows and a policy to histograms that add, and from those to bounds.
+"""The scores of a candidate and a baseline, and the bounds that betting on them gives.
 
-Arrays, tables, Dask partitions and certificates all come through here. Rewards lie in [0, 1].
+Rewards lie in [0, 1] here. The upper end of an interval comes from a lower bound on one minus the
+quantity: the shortfall for a value, and the loss for a gain.
 """
 
-from dataclasses import dataclass, field, fields
-from typing import Self
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from crm._histogram import KNOTS, histogram, lower_mean, mixed_histogram
+from crm._histogram import KNOTS, Game, least_claim, mixed_histogram
+from crm._log import FLOOR_ROUNDING
+from crm._totals import Scores, Terms, Totals
+from crm._units import Units
 from crm._validation import Floats, Indices
 
 
-@dataclass(frozen=True)
-class Additive:
-    """A summary of some rows. Adding two, field by field, gives the summary of all their rows."""
+class Weights(NamedTuple):
+    """A policy's importance weights in some rows."""
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+    own: Floats
+    # What a reward model adds to weight times reward, to make the doubly robust score.
+    correction: Floats | None = None
+    # For a baseline, the probability that it has in common with the candidate in each row.
+    overlap: Floats | None = None
 
+    def at(self, rows: Indices | slice) -> "Weights":
+        return Weights(self.own[rows], *(None if x is None else x[rows] for x in self[1:]))
 
-def _no_rows() -> Floats:
-    return np.zeros(len(KNOTS))
-
-
-@dataclass(frozen=True)
-class Scores(Additive):
-    """Histograms of four non-negative scores, where w is the importance weight and r the reward."""
-
-    # The IPS score w r, or a doubly robust score that has been shifted up.
-    value: Floats = field(default_factory=_no_rows)
-    # The score w (1 - r), whose mean is at most the reward that the policy misses.
-    shortfall: Floats = field(default_factory=_no_rows)
-    # The value score plus 1 - r, which compares the policy with the logging policy row by row.
-    gain: Floats = field(default_factory=_no_rows)
-    # The weight itself. Its mean cannot exceed 1, which gives a test of the propensities.
-    weight: Floats = field(default_factory=_no_rows)
+    def centred(self, rewards: Floats, centre: float | None) -> Floats:
+        """The doubly robust score, for a constant prediction or, with None, for the model's."""
+        if centre is not None:
+            return centre + self.own * (rewards - centre)
+        assert self.correction is not None
+        return self.own * rewards + self.correction
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """Scores a policy that is to be mixed with a share ``explore`` of uniform play.
+    """Scores a policy that is to be mixed with a share ``explore`` of any other play.
 
-    ``shift`` was added to its doubly robust scores to keep them non-negative. A bound's ``kl`` is
-    the KL divergence, in nats, of a posterior that was trained on the rows that score it.
-    A ``discount`` below 1 allows for weights that look too large, and 0 withdraws the bounds.
+    A bound's ``kl`` is the divergence, in nats, of a posterior that was trained on the scored rows.
     """
 
+    # This was added to a certificate's capped doubly robust scores, to keep them non-negative.
     shift: float = 0.0
     explore: float = 0.0
+    against_logger: bool = True
+    anytime: bool = False
+    # With a known floor: the greatest possible weight, and the centre that gets half of the stake.
+    most_weight: float | None = None
+    usual: float | None = None
+    # Guards set these. A discount below 1 allows for weights that look too large, and 0 withdraws
+    # the bounds. The slack widens every end.
     discount: float = 1.0
+    slack: float = 0.0
 
-    def score(
+    @classmethod
+    def of(cls, units: Units, floor: float | None, modelled: bool = False) -> Self:
+        # Most outcomes are usually zero in the user's own units: no click, no cost, no profit.
+        zero = float(np.clip(units.unit_rewards(np.zeros(())), 0, 1))
+        most_weight = floor and 1 / (FLOOR_ROUNDING * floor)
+        return cls(most_weight=most_weight, usual=None if modelled else zero)
+
+    @property
+    def centres(self) -> dict[float | None, float]:
+        """The share of the stake on each centre. The rest is on the score that needs no floor."""
+        if self.most_weight is None:
+            return {}
+        stakes: dict[float | None, float] = dict.fromkeys((0.0, 0.5, 1.0), 1 / 8)
+        return stakes | {self.usual: stakes.get(self.usual, 0) + 1 / 2}
+
+    def terms(
         self,
         rewards: Floats,
-        weights: Floats,
+        candidate: Weights,
+        baseline: Weights | None = None,
         values: Floats | None = None,
-        probabilities: Floats | None = None,
+    ) -> Terms:
+        """``values`` are shifted scores to bet on in place of weight times reward."""
+        weighted = candidate.own * rewards
+        terms: Terms = {"weight": candidate.own, "weighted": weighted, "reward": rewards}
+        terms["value"] = weighted if values is None else values
+        terms["shortfall"] = candidate.own - weighted
+        terms |= {("value", c): candidate.centred(rewards, c) for c in self.centres}
+        if baseline is not None:
+            terms |= {"baseline weight": baseline.own, "reward": baseline.own * rewards}
+        return terms | self.gain_terms(terms, rewards, baseline)
+
+    def gain_terms(self, own: Terms, rewards: Floats, baseline: Weights | None) -> Terms:
+        """From the candidate's own terms, those that compare it with a baseline row by row."""
+        kept, earned, missed = 1 - self.explore, own["value"], own["shortfall"]
+        if baseline is None:
+            plain: Terms = {"gain": kept * earned + (1 - rewards), "loss": kept * missed + rewards}
+            return plain | {("gain", c): kept * own["value", c] - rewards for c in self.centres}
+        common: Floats | float = 0.0
+        if baseline.overlap is not None:
+            common = baseline.overlap - np.minimum(own["weight"], baseline.own)
+        # The maximum only removes rounding.
+        terms: Terms = {
+            "gain": np.maximum(kept * (own["weighted"] + common) + baseline.own * (1 - rewards), 0),
+            "loss": np.maximum(kept * (missed + common) + baseline.own * rewards, 0),
+        }
+        for c in self.centres:
+            terms["gain", c] = kept * own["value", c] - baseline.centred(rewards, c)
+        return terms
+
+    def posterior_scores(
+        self, rewards: Floats, weights: Floats, values: Floats, probabilities: Floats
     ) -> Scores:
-        """One score a row, or with a posterior's ``probabilities`` one for each row and action."""
-        weighted = weights * rewards
-        values = weighted if values is None else values
-        terms = values, weights - weighted, 1 - rewards + (1 - self.explore) * values, weights
-        if probabilities is None:
-            return Scores(*map(histogram, terms))
-        return Scores(*(mixed_histogram(each, probabilities) for each in terms))
+        """With one score for each row and action, which counts by a posterior's probability."""
+        gain = self.gain_terms({"value": values, "shortfall": weights}, rewards, None)["gain"]
+        terms = {"value": values, "gain": gain, "weight": weights}
+        counts = {name: mixed_histogram(each, probabilities) for name, each in terms.items()}
+        return Scores(len(rewards), Totals(counts))
+
+    def games(self, scores: Scores, name: str) -> list[Game]:
+        """The bets against a claim on the value, the shortfall, the gain or the loss."""
+        kept = 1 - self.explore
+        shifts = {"value": self.shift, "gain": 1 + kept * self.shift * self.against_logger}
+        rest = 1 - sum(self.centres.values())
+        games = [Game.of(scores.histograms[name], shifts.get(name, 0), rest)]
+        for centre, stake in self.centres.items():
+            counts = scores.histograms[
+                "value" if name in ("value", "shortfall") else "gain", centre
+            ]
+            # A bet on an upper end is a bet on the same terms with their sign changed.
+            counts = counts if name in shifts else counts[::-1]
+            excess = {"shortfall": -1, "loss": -kept}.get(name, 0)
+            games.append(Game.of_signed(counts, self._depths(centre)[name], excess, stake))
+        return games
+
+    def _depths(self, centre: float | None) -> dict[str, float]:
+        """How far below zero each centred term can lie."""
+        assert self.most_weight is not None
+        least, most = (0, 1) if centre is None else (centre, centre)
+        below, above = most * (self.most_weight - 1), (1 - least) * (self.most_weight - 1)
+        gain, loss = (
+            (max(below, 1), max(above, 1)) if self.against_logger else [self.most_weight] * 2
+        )
+        return {"value": below, "shortfall": 1 + above, "gain": gain, "loss": loss}
+
+    def _bound(self, scores: Scores, name: str, delta: float, kl: float = 0) -> float:
+        return least_claim(self.games(scores, name), delta, kl, self.anytime) - self.slack
 
     def estimate(self, scores: Scores) -> float:
-        return float(scores.value @ KNOTS / max(scores.value.sum(), 1)) - self.shift
+        return float(scores.histograms["value"] @ KNOTS / max(scores.n, 1)) - self.shift
 
     def value_lower(self, scores: Scores, delta: float, kl: float = 0) -> float:
-        """A bound on the policy's mean reward, before any uniform play is mixed in."""
-        return self.discount * max(lower_mean(scores.value, delta, kl) - self.shift, 0.0)
+        """A bound on the policy's mean reward, before any other play is mixed in."""
+        return self.discount * max(self._bound(scores, "value", delta, kl), 0.0)
 
     def value_upper(self, scores: Scores, delta: float) -> float:
-        return 1 - self.discount * lower_mean(scores.shortfall, delta)
+        return 1 - self.discount * max(self._bound(scores, "shortfall", delta), 0.0)
 
     def gain_lower(self, scores: Scores, delta: float, kl: float = 0) -> float:
-        """A bound on the gain over the logging policy, with uniform play counted as reward 0."""
-        gain = lower_mean(scores.gain, delta, kl) - (1 - self.explore) * self.shift - 1
-        gain -= (1 - self.discount) * max(self.estimate(scores), 0)
-        return float(np.clip(gain, -1, 1)) if self.discount else -1.0
+        """A bound on the gain over the baseline, with the other play counted as reward 0."""
+        if not self.discount:
+            return -1.0
+        gain = self._bound(scores, "gain", delta, kl)
+        if self.against_logger:
+            gain -= (1 - self.discount) * max(self.estimate(scores), 0)
+        return float(np.clip(gain, -1, 1))
+
+    def gain_upper(self, scores: Scores, delta: float) -> float:
+        """The other end, with the other play counted as reward 1."""
+        return 1 - self.discount * float(np.clip(self._bound(scores, "loss", delta), 0, 2))
 
 
 def capped_predictions(predictions: Floats | float, logger: Floats, shift: float) -> Floats:

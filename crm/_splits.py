@@ -35,6 +35,13 @@ class Splitter:
         return cls(np.random.default_rng(seed).permutation(n), np.arange(n + 1), False)
 
     @classmethod
+    def by_group(cls, groups: Indices, seed: int) -> Self:
+        """Shuffle whole groups, which are numbered from 0, and cut only between them."""
+        places = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
+        ends = np.cumsum(np.bincount(places))
+        return cls(np.argsort(places, kind="stable"), np.insert(ends, 0, 0), False)
+
+    @classmethod
     def by_time(cls, times: Floats) -> Self:
         """Rows with equal times may be in any order, so no cut falls between them."""
         order = np.argsort(times, kind="stable")
@@ -45,6 +52,8 @@ class Splitter:
 
     @classmethod
     def of(cls, log: Log, seed: int) -> Self:
+        if log.groups is not None:
+            return cls.by_group(log.groups, seed)
         n = len(log)
         return cls.by_time(np.arange(float(n))) if log.time_ordered else cls.shuffled(n, seed)
 
@@ -62,7 +71,10 @@ class Splitter:
         return self._split(self._nearest(math.isqrt(rows)), rows)
 
     def _cut(self, share: float) -> int:
-        return self._nearest(max(1, int(share * len(self.order))))
+        if self.follows_time:
+            return self._nearest(max(1, int(share * len(self.order))))
+        # Groups are counted, and not their rows, so that no cut depends on a later group's size.
+        return int(self.allowed_cuts[max(1, int(share * (len(self.allowed_cuts) - 1)))])
 
     def _nearest(self, cut: int) -> int:
         return int(self.allowed_cuts[np.abs(self.allowed_cuts - cut).argmin()])

@@ -34,7 +34,7 @@ def numbers(name: str, value: ArrayLike) -> Floats:
         raise ValueError(f"{name} must hold real numbers only") from None
 
 
-def require(name: str, values: NDArray[Any], good: ArrayLike, rule: str) -> None:
+def require(name: str, values: NDArray[Any], good: ArrayLike, rule: str, hint: str = "") -> None:
     """Raise unless all of ``good`` is true, quoting the first offender."""
     if np.all(good):
         return
@@ -44,7 +44,7 @@ def require(name: str, values: NDArray[Any], good: ArrayLike, rule: str) -> None
     if values.ndim:
         place = ", ".join(map(str, first))
         message += f" at index {place} ({bad.sum()} of {bad.size} values are bad)"
-    raise ValueError(message)
+    raise ValueError(f"{message}. {hint}" if hint else message)
 
 
 def within(name: str, value: ArrayLike, interval: str) -> Floats:

@@ -29,8 +29,9 @@ def test_from_a_file_to_probabilities(command):
     assert tuple(chances.columns) == OFFERS and chances.min().min() == pytest.approx(0.02)
     assert result["logged_mean"] < result["lower"] < true_profit(chances.to_numpy())
     assert crm.load_policy("policy.npz").certificate.lower == result["lower"]
+    options = OPTIONS | {"features": ["Device", "BASKET"]}
     for frame in (SHOP, pl.from_pandas(SHOP)):
-        assert crm.learn_table(frame, **OPTIONS, explore=0.06).to_dict() == result
+        assert crm.learn_table(frame, **options, explore=0.06).to_dict() == result
 
 
 def test_evaluating_a_policy(command):

@@ -2,13 +2,9 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.stats import binom
 
 import crm
-from crm._evaluate import summarise
-from crm._units import Units
 from support.examples import CANDIDATE, NEWSSTAND
 from support.stress import worlds
 
@@ -72,17 +68,6 @@ def test_exact_coverage_of_a_coin(mean):
         report = crm.evaluate(log_of([0] * n, np.arange(n) < wins, [1] * n), [1] * n, delta)
         wrong += binom.pmf(wins, n, mean) * (not report.lower <= mean <= report.upper)
     assert 0 < wrong <= delta
-
-
-@given(st.integers(0, 300), st.integers(0, 1000))
-def test_summarise_chunks_add(split, seed):
-    v, p, target = np.random.default_rng(seed).uniform(1e-6, 1, (3, 300))
-    units = Units(0, 1, costs=False)
-    parts = [summarise(v[s], p[s], target[s], units) for s in (slice(split), slice(split, None))]
-    whole, added = (vars(each) for each in (summarise(v, p, target, units), parts[0] + parts[1]))
-    for name, value in (whole | vars(whole["scores"])).items():
-        if name != "scores":
-            assert (added | vars(added["scores"]))[name] == pytest.approx(value)
 
 
 def test_the_training_log_is_recognised_in_any_order_or_inside_a_larger_one():

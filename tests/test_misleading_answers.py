@@ -82,7 +82,7 @@ def test_the_advice_on_copies_is_about_event_ids():
 def test_a_report_names_its_candidate_and_a_repeated_option_gets_a_warning(command):
     TABLE.assign(first="a", second="b", chance=0.5).to_csv("log.csv")
     printed = command("evaluate log.csv --target-action first --target-action second")
-    assert "Candidate: the actions in column 'second'" in printed
+    assert "Candidate: the rule in column 'second'" in printed
     assert "--target-action was given 2 times" in printed
     learned = command("learn log.csv --features first --features second --out p --seed 1 --seed 2")
     assert "--seed was given 2 times" in learned and "--features was" not in learned

@@ -67,7 +67,12 @@ def test_files_of_format_2_open_whole(kind):
     # These files stand for users' own. Never write them again.
     expected = json.loads((STORED / "v2.json").read_text())[kind]
     expected["probabilities"] = pytest.approx(expected["probabilities"], abs=1e-12)
-    assert contents(kind, crm.load_policy(STORED / f"v2-{kind}.npz")) == expected
+    found = contents(kind, crm.load_policy(STORED / f"v2-{kind}.npz"))
+    # A later release may add fields to a certificate.
+    found["certificate"] = found["certificate"] and {
+        name: found["certificate"][name] for name in expected["certificate"]
+    }
+    assert found == expected
 
 
 def test_a_stored_policy_still_knows_its_training_log():

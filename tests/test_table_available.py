@@ -2,6 +2,7 @@
 
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -112,7 +113,11 @@ def test_without_the_column_a_warning_names_it():
 def test_learning_equals_the_arrays(learner):
     log, options = as_arrays(LOG[:900]), {"explore": 0.1, "seed": 2, "learner": learner}
     table, arrays = learn(LOG[:900], **options), crm.learn_certified(log, **options)
-    assert table.to_dict() == arrays.to_dict()
+    # A table's features have names, and one of them may span several columns.
+    assert (
+        replace(table, feature_importances={}).to_dict()
+        == replace(arrays, feature_importances={}).to_dict()
+    )
     expected = arrays.policy.predict_proba(log.contexts, log.available)
     assert np.array_equal(table.policy.predict_proba(LOG[:900]), expected)
 

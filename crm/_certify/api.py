@@ -1,10 +1,12 @@
 """Check the arguments, run a method, and put its result in the user's units."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from numpy.typing import ArrayLike
 
 from crm import _validation as validate
+from crm._certify.behaviour import described
 from crm._certify.guarantee import betting_guarantee
 from crm._certify.learners import LinearLearner, fit_reward_model
 from crm._certify.logger import protocol_for
@@ -19,17 +21,21 @@ from crm._diagnostics import (
     learning_warnings,
     unread_context_warnings,
 )
+from crm._evaluate import Target, play_on
 from crm._fingerprint import Fingerprint
 from crm._foreign import Model
 from crm._linear.learn import prior_mean_of
 from crm._linear.posterior import checked_norm
 from crm._log import Log, checked_log, column_labels, inputs_of
-from crm._policies import Certificate, SoftmaxPolicy
+from crm._matching import logged_actions
+from crm._policies import Certificate, Policy, SoftmaxPolicy
 from crm._progress import progress_line
+from crm._reporting import sign_warnings
 from crm._splits import CUTS, Splitter
-from crm._validation import Floats
+from crm._validation import Floats, Indices
 
 METHODS = (*CUTS, "london-sandler")
+_PAIRED = ("sequential", "holdout")
 
 
 def learn_certified(
@@ -42,11 +48,15 @@ def learn_certified(
     *,
     learner: LearnerLike | None = None,
     feature_norm: float | None = None,
+    baseline: Target | None = None,
     progress: bool = True,
 ) -> Certificate:
     """Learn a policy, with a bound on its mean reward or cost: :prf:ref:`certificate`.
 
-    It also bounds the gain over the logging policy: :prf:ref:`certificate-gain`.
+    It also bounds the gain over the logging policy: :prf:ref:`certificate-gain`. The methods
+    ``"sequential"`` and ``"holdout"`` bound the gain from both sides, and the gain over the best
+    single action too: :prf:ref:`paired-gain`. Only they take a log's groups, or use its
+    ``min_propensity``.
 
     The guarantee is for one call. To keep the best of m calls, give each ``delta / m``. If the
     logging policy learned from earlier rows, the log must be ``time_ordered``:
@@ -76,6 +86,8 @@ def learn_certified(
             it is :prf:ref:`alg-default-learner`.
         feature_norm: For ``"london-sandler"``, a bound on the length of every possible feature
             vector.
+        baseline: For ``"sequential"`` and ``"holdout"``, a policy to beat in place of the logging
+            policy, as for :func:`evaluate`. It must not have been fitted to this log.
         progress: Whether a long fit reports on standard error.
 
     >>> result = crm.learn_certified(log)
@@ -88,14 +100,19 @@ def learn_certified(
     explore = validate.scalar("explore", explore, "[0, 1]")
     seed = validate.count("seed", seed, "[0, inf)")
     splitter = Splitter.of(checked_log(log), seed)
-    if learner is not None and method not in ("sequential", "holdout"):
+    if learner is not None and method not in _PAIRED:
         raise ValueError(f"learner needs the method sequential or holdout; {method} has its own")
+    if method not in _PAIRED and (baseline is not None or log.groups is not None):
+        what = "groups" if baseline is None else "baseline"
+        raise ValueError(
+            f"{what} needs the method sequential or holdout; {method} has no proof for it"
+        )
     if (feature_norm is None) == (method == "london-sandler"):
         raise ValueError(
             "feature_norm is for the method london-sandler, which needs it: give a bound on the "
             "length of every possible feature vector"
         )
-    settings = Settings(method, delta, explore, seed, logger, learner)
+    settings = Settings(method, delta, explore, seed, logger, learner, baseline)
     with progress_line(method, progress):
         if feature_norm is None:
             return certified_policy(log, splitter, settings).certificate
@@ -113,15 +130,26 @@ class Settings:
     seed: int
     logger: Model | ArrayLike | None = None
     learner: LearnerLike | None = None
+    baseline: Target | None = None
+    baseline_name: str = "the baseline"
 
 
-def certified_policy(log: Log, splitter: Splitter, settings: Settings) -> Mixture:
-    """The methods that bet. Their policy is a mixture, with one stage for each block."""
+def certified_policy(
+    log: Log, splitter: Splitter, settings: Settings, features: Mapping[str, Indices] | None = None
+) -> Mixture:
+    """The methods that bet. Their policy is a mixture, with one stage for each block.
+
+    ``features`` names the columns of the contexts, for the description of the policy.
+    """
     notes, fingerprint = learning_warnings(log), Fingerprint.of(log)
     notes += drift_warnings(log, splitter.order) if splitter.follows_time else []
-    protocol = _protocol(log, splitter, settings)
+    protocol, assumptions = _protocol(log, splitter, settings), []
+    if settings.baseline is not None:
+        protocol = _against(protocol, log, settings.baseline, notes)
+        assumptions.append("a baseline that was not fitted to this log or chosen with it")
     splits, logger_known = splitter.splits(settings.method), settings.logger is not None
     if settings.learner is not None:
+        assumptions.append("a learner that uses no rows but those it is handed")
         learner = UserLearner(settings.learner, logger_known, fingerprint)
         own_blocks = list(protocol.blocks(splits, learner, fit_reward_model))
         check_unchanged(own_blocks, inputs_of(log))
@@ -136,11 +164,11 @@ def certified_policy(log: Log, splitter: Splitter, settings: Settings) -> Mixtur
             scored = score_posteriors(protocol, [block for block in every if len(block.rows)])
         else:
             scored = protocol.score_in_sequence(blocks)
-    guarantee = betting_guarantee(log, protocol, scored, settings.method, settings.delta, notes)
-    if settings.learner is not None:
-        assumed = [*guarantee.assumptions, "a learner that uses no rows but those it is handed"]
-        guarantee = replace(guarantee, assumptions=assumed)
-    return Mixture(
+    method, delta = settings.method, settings.delta
+    guarantee = betting_guarantee(log, protocol, scored, method, delta, notes, assumptions)
+    if settings.baseline is not None:
+        guarantee = replace(guarantee, baseline=settings.baseline_name)
+    policy = Mixture(
         scored.policies,
         scored.sizes,
         protocol.log.n_actions,
@@ -149,12 +177,25 @@ def certified_policy(log: Log, splitter: Splitter, settings: Settings) -> Mixtur
         action_labels=column_labels(log),
         fingerprint=fingerprint,
     )
+    return replace(policy, guarantee=described(guarantee, policy, log, features))
+
+
+def _against(protocol: Protocol, log: Log, baseline: Target, notes: list[str]) -> Protocol:
+    play = play_on(log, baseline, "baseline", notes)
+    trained = baseline.fingerprint if isinstance(baseline, Policy) else None
+    if trained and trained.recognises(len(log), play.signs.hashes, play.signs.sightings):
+        raise ValueError("baseline was trained on rows of this log, so it cannot be judged on them")
+    notes += sign_warnings("baseline", play.signs, logged_actions(log), len(log))
+    return replace(protocol, baseline=play, scorer=replace(protocol.scorer, against_logger=False))
 
 
 def _protocol(log: Log, splitter: Splitter, settings: Settings) -> Protocol:
     protocol = protocol_for(log, settings.logger, settings.delta, settings.explore)
     revealed = features_reveal_action(protocol.log, splitter.split_at(0.5))
-    return replace(protocol, action_revealed=revealed)
+    scorer = protocol.scorer
+    if settings.method not in _PAIRED:
+        scorer = replace(scorer, most_weight=None)
+    return replace(protocol, scorer=scorer, action_revealed=revealed)
 
 
 def _logger_weights(log: Log, logger: object) -> Floats | None:

@@ -1,16 +1,19 @@
 """From a method's scores to its guarantee, in the user's units."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crm._certify.protocol import Protocol, ScoredPolicies
+from crm._certify.single_actions import gain_over_single_actions
 from crm._diagnostics import certificate_warnings, support_warnings, weight_discount
 from crm._histogram import KNOTS
 from crm._log import Log, outcomes_of, units_of
-from crm._results import IMPOSSIBLE_WEIGHTS, Guarantee
-from crm._scores import Scores
+from crm._matching import action_names, logged_actions
+from crm._results import GROUPED, IMPOSSIBLE_WEIGHTS, Guarantee, floor_assumptions
+from crm._totals import Scores, scores_of
+from crm._verdict import floor_warnings, gain_fields, guarded
 
 _SHUFFLED = (
     "independent rows, from the same source as future ones",
@@ -38,17 +41,30 @@ def betting_guarantee(
     method: str,
     delta: float,
     notes: list[str],
+    assumptions: list[str],
 ) -> Guarantee:
     scores, nats = scored.scores, scored.kl + scored.choices
     bound = protocol.scorer.value_lower(scores, delta, nats)
     discount, weight_notes = checked_weights(protocol, scores, nats, bound)
-    scorer = replace(protocol.scorer, discount=discount)
+    unseen = 0.0
+    if protocol.baseline is not None:
+        unseen = protocol.baseline.signs.unseen_share(logged_actions(log), len(log))
+    scorer, notes = guarded(protocol.scorer, scores, discount, unseen), notes + weight_notes
     least = max(scorer.value_lower(scores, delta, nats) - scored.quadrature_error, 0.0)
     gain = max(scorer.gain_lower(scores, delta, nats) - scored.quadrature_error, -1.0)
-    terms = {"rows": round(scores.value.sum()), "kl": scored.kl, "choices": scored.choices}
+    terms = {"rows": scores.n, "kl": scored.kl, "choices": scored.choices}
+    paired: dict[str, Any] = {}
+    if scored.rows is not None:
+        terms["rows"], units = len(scored.rows.rows), units_of(log)
+        paired = gain_fields(scorer, scores, delta, len(log), units, notes)
+        notes += floor_warnings(scorer, scores, log.propensities.min(), delta)
+        pairing = guarded(replace(scorer, against_logger=False), scores, discount)
+        over_best, best = gain_over_single_actions(protocol, pairing, scored.rows, delta)
+        paired["gain_over_constant_lower"] = over_best * units.span
+        paired["best_action"] = str(action_names(protocol.log)[best])
     bounds = Bounds(scorer.estimate(scores), least, gain)
-    notes = notes + weight_notes
-    return guarantee_from(log, protocol, bounds, terms, method, delta, notes)
+    guarantee = guarantee_from(log, protocol, bounds, terms, method, delta, notes, assumptions)
+    return replace(guarantee, **paired)
 
 
 def checked_weights(
@@ -59,7 +75,7 @@ def checked_weights(
     discount, notes = weight_discount(scores, nats, p.mean(), float(p @ p) / len(p))
     if discount * bound >= 1 or protocol.action_revealed:
         return 0.0, [IMPOSSIBLE_WEIGHTS]
-    notes += support_warnings(protocol.log, KNOTS, scores.weight)
+    notes += support_warnings(protocol.log, KNOTS, scores.histograms["weight"])
     return discount, notes
 
 
@@ -71,10 +87,13 @@ def guarantee_from(
     method: str,
     delta: float,
     notes: list[str],
+    assumptions: list[str],
 ) -> Guarantee:
     units, explore, (estimate, least, gain) = units_of(log), protocol.scorer.explore, bounds
     logger_known = protocol.logger is not None
     lower, upper = units.interval((1 - explore) * least, 1)
+    logged = scores_of({"outcome": outcomes_of(log)}, log.groups)
+    rows = _IN_TIME_ORDER if log.time_ordered else _SHUFFLED
     return Guarantee(
         lower=lower,
         upper=upper,
@@ -87,17 +106,20 @@ def guarantee_from(
             "explore": explore * least * units.span,
         },
         vacuous=(1 - explore) * least == 0,
-        logged_mean=float(outcomes_of(log).mean()),
+        logged_mean=logged.mean("outcome"),
+        groups=None if log.groups is None else logged.n,
         n=len(log),
         method=method,
         delta=delta,
         assumptions=[
-            *(_IN_TIME_ORDER if log.time_ordered else _SHUFFLED),
+            *(rows if log.groups is None else [GROUPED, "a logging policy that did not learn"]),
             "true propensities" + ", and the policy that wrote them" * logger_known,
+            *floor_assumptions(protocol.scorer.most_weight and log.min_propensity),
             "features known before the action",
             *[_OFFERS] * (log.available is not None),
             f"every possible {units.name} in the range",
             "no feature, setting or number of rows chosen by looking at this log",
+            *assumptions,
         ],
         warnings=notes + certificate_warnings(log, protocol.log.n_actions),
         units=units,

@@ -1,5 +1,6 @@
 """Take in the logging policy, once the log has been found to agree with it."""
 
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -9,26 +10,36 @@ from crm import _validation as validate
 from crm._certify.protocol import Protocol
 from crm._foreign import Model, checked_probabilities, is_model, output_on
 from crm._inputs import restricted
-from crm._log import LEAST_PROPENSITY, Log, altered, inputs_of
+from crm._log import (
+    FLOOR_HINT,
+    FLOOR_ROUNDING,
+    LEAST_PROPENSITY,
+    Log,
+    altered,
+    independent_rows,
+    inputs_of,
+    units_of,
+)
 from crm._matching import logger_columns
 from crm._policies import SoftmaxPolicy
 from crm._scores import Scorer
-from crm._validation import Floats
+from crm._validation import Floats, Indices
 
 
 def protocol_for(
     log: Log, logger: Model | ArrayLike | None, delta: float, explore: float
 ) -> Protocol:
     validate.within("propensities", log.propensities, f"[{LEAST_PROPENSITY}, 1]")
+    scorer = replace(Scorer.of(units_of(log), log.min_propensity), explore=explore)
     if logger is None:
-        return Protocol(log, None, Scorer(0.0, explore))
+        return Protocol(log, None, scorer)
     probabilities = _reproduced(log, logger)
     # The logging policy's figures are free of the log's rounding, and it may know more actions.
     propensities = probabilities[np.arange(len(log)), log.actions]
     exact = altered(log, log.actions, propensities=propensities, n_actions=probabilities.shape[1])
     # With this shift, a typical bet risks a twentieth of the wealth on one row.
-    shift = float(0.05 * np.sqrt(len(log) / (2 * -np.log(min(delta, 0.5)))))
-    return Protocol(exact, probabilities, Scorer(shift, explore))
+    shift = float(0.05 * np.sqrt(len(independent_rows(log)) / (2 * -np.log(min(delta, 0.5)))))
+    return Protocol(exact, probabilities, replace(scorer, shift=shift))
 
 
 def _reproduced(log: Log, logger: Model | ArrayLike) -> Floats:
@@ -49,12 +60,18 @@ def _reproduced(log: Log, logger: Model | ArrayLike) -> Floats:
     if log.available is not None:
         if log.available.shape != probabilities.shape or probabilities[~log.available].any():
             raise ValueError("logger must give no probability to an action that is not available")
-    if _may_be_fitted(logger) and own.min() > 0.999:
+    if log.min_propensity:
+        enough = probabilities >= FLOOR_ROUNDING * log.min_propensity
+        enough |= ~inputs_of(log).choices(enough.shape)
+        validate.require("logger", probabilities, enough, "be at least min_propensity", FLOOR_HINT)
+    # Weights that were fitted to the log would carry the logged actions into a prior.
+    if isinstance(logger, SoftmaxPolicy) and logger.weights.any() and own.min() > 0.999:
         raise ValueError(
             "logger cannot be confirmed, because every propensity is about 1 and any close fit "
             "to the logged actions would reproduce that. Pass no logger."
         )
-    if _reveals_the_action(probabilities, log):
+    rows = independent_rows(log)
+    if _logged_entries_stand_out(probabilities[rows], log.actions[rows]):
         raise ValueError(
             "logger cannot have written this log: the logged action stands out in its rows. Was it "
             "fitted to the log, or filled in around each propensity? Every probability must be the "
@@ -64,17 +81,12 @@ def _reproduced(log: Log, logger: Model | ArrayLike) -> Floats:
     return probabilities
 
 
-def _may_be_fitted(logger: object) -> bool:
-    """Only weights can carry a fit into the prior, where it would reveal the logged actions."""
-    return isinstance(logger, SoftmaxPolicy) and bool(logger.weights.any())
-
-
-def _reveals_the_action(probabilities: Floats, log: Log) -> bool:
+def _logged_entries_stand_out(probabilities: Floats, actions: Indices) -> bool:
     """Does some mark of an entry occur at the logged action more or less often than it should?
 
     The marks are an entry's size, and whether it differs from the other positive ones.
     """
-    taken = np.arange(len(log)), log.actions
+    taken = np.arange(len(actions)), actions
     positive = probabilities > 0
     others = np.maximum(positive.sum(axis=1, keepdims=True) - 1, 1)
     squares = np.sum(probabilities**2, axis=1, keepdims=True) - probabilities**2

@@ -7,25 +7,28 @@ covers the choice. The bound holds for all posteriors, so no guarantee rests on 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from crm import betting, bounds, mixed_logit
+from crm import betting, bounds, estimators, mixed_logit
+from crm._certify.behaviour import described
 from crm._certify.guarantee import Bounds, checked_weights, guarantee_from
 from crm._certify.learners import LinearLearner
 from crm._certify.mixture import CertifiedMixedLogit
 from crm._certify.protocol import Protocol
 from crm._fingerprint import Fingerprint
+from crm._histogram import histogram
 from crm._linear.objective import Task
 from crm._linear.posterior import minimise_objective
 from crm._log import Log, altered, column_labels, inputs_of, subset
 from crm._policies import logits
 from crm._progress import report_progress
 from crm._splits import Splitter
+from crm._totals import Scores, Totals
 from crm._validation import Floats, Indices
 
 # Each pair is the factor on the prior's mean, and its variance times the squared feature norm.
@@ -87,9 +90,7 @@ class Posterior:
         return -math.expm1(-self.variance * self.feature_norm**2 / 2)
 
     def softmax_risk(self, taus: Floats) -> Floats:
-        log = self.centre.log
-        truncated = np.maximum(log.propensities, taus[:, None])
-        return np.asarray(1 - (self.logged_softmax * log.unit_rewards / truncated).mean(axis=1))
+        return self._risk(self.logged_softmax, taus)
 
     def risk_bound(self, taus: Floats, delta: float) -> Floats:
         """Theorem 2, with the allowance for the computed probabilities."""
@@ -98,10 +99,14 @@ class Posterior:
 
     def best_case(self, taus: Floats, delta: float) -> float:
         """About the least bound that a policy could get from this prior, if it were perfect."""
-        log, variances = self.centre.log, self.prior_variance * 0.5 ** np.arange(30)[:, None]
-        reward = np.mean(log.unit_rewards / np.maximum(log.propensities, taus[:, None]), axis=1)
-        risk = np.maximum(1 - reward, 0)
+        variances = self.prior_variance * 0.5 ** np.arange(30)[:, None]
+        risk = np.maximum(self._risk(np.ones(len(self.centre.log)), taus), 0)
         return float(self._theorem(taus, delta, softmax_risk=risk, variance=variances).min())
+
+    def _risk(self, target: Floats, taus: Floats) -> Floats:
+        log = self.centre.log
+        columns = {"rewards": log.unit_rewards, "propensities": log.propensities, "target": target}
+        return np.array([estimators.truncated_ips_risk(**columns, tau=tau) for tau in taus])
 
     def _theorem(self, taus: Floats, delta: float, **arguments: ArrayLike) -> Floats:
         setting = {"feature_norm": self.feature_norm, "n": len(self.centre.log), "delta": delta}
@@ -161,7 +166,7 @@ def certified_mixed_logit(
     logged_at_most = 1 - betting.lower_bound(1 - log.unit_rewards, delta=delta / 2)
 
     kl, choices = float(mixed_logit.kl_bound(**posterior.gaussians)), math.log(settings)
-    discount, weight_notes = _guarded(protocol, posterior, choices, least)
+    discount, weight_notes = _guarded(protocol, posterior, kl + choices, least)
     notes = notes + weight_notes
     gain = (1 - protocol.scorer.explore) * discount * at_half - logged_at_most
     terms: dict[str, float] = posterior.gaussians | {
@@ -179,28 +184,29 @@ def certified_mixed_logit(
         "probability_error": posterior.probability_error,
     }
     found = Bounds(float(estimate), float(discount * least), float(gain))
-    guarantee = guarantee_from(log, protocol, found, terms, "london-sandler", delta, notes)
-    assumptions = [*guarantee.assumptions, f"no feature vector longer than {feature_norm:.6g}"]
-    return CertifiedMixedLogit(
+    assumed = [f"no feature vector longer than {feature_norm:.6g}"]
+    guarantee = guarantee_from(log, protocol, found, terms, "london-sandler", delta, notes, assumed)
+    policy = partial(
+        CertifiedMixedLogit,
         posterior.mean,
         posterior.variance,
         posterior.centre.actions,
         protocol.scorer.explore,
-        replace(guarantee, assumptions=assumptions),
         draws=_DRAWS,
         action_labels=column_labels(log),
         fingerprint=Fingerprint.of(log),
     )
+    return policy(described(guarantee, policy(guarantee), log))
 
 
 def _guarded(
-    protocol: Protocol, posterior: Posterior, choices: float, bound: float
+    protocol: Protocol, posterior: Posterior, nats: float, bound: float
 ) -> tuple[float, list[str]]:
     """The other methods' guard against false propensities. It can only lower the bound."""
-    log, kl = posterior.centre.log, float(mixed_logit.kl_bound(**posterior.gaussians))
     at_least = (1 - posterior.probability_error) * posterior.logged_softmax
-    scores = protocol.scorer.score(log.unit_rewards, at_least / log.propensities)
-    return checked_weights(protocol, scores, kl + choices, bound)
+    weights = at_least / posterior.centre.log.propensities
+    scores = Scores(len(weights), Totals(weight=histogram(weights)))
+    return checked_weights(protocol, scores, nats, bound)
 
 
 def _search(candidates: list[Centre], norm: float, taus: Floats, delta: float) -> Posterior:

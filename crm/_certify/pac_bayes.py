@@ -21,8 +21,8 @@ from crm._linear.objective import (
 from crm._linear.optimiser import solve
 from crm._log import features_of, inputs_of
 from crm._progress import report_progress
-from crm._scores import Scores
 from crm._splits import Splitter
+from crm._totals import Scores
 from crm._validation import Dense, Floats
 
 # A block's prior multiplies its weights by one of these. A union bound covers the choice.
@@ -64,7 +64,7 @@ def score_posteriors(protocol: Protocol, blocks: Sequence[Block[ArgmaxPolicy]]) 
         at_least = np.maximum(posterior.distribution(inputs_of(log)[rows]) - ERROR, 0)
         weights = (log.actions[rows, None] == actions) / log.propensities[rows, None]
         rewards = log.unit_rewards[rows, None]
-        scores += protocol.scorer.score(rewards, weights, block.action_scores, at_least)
+        scores += protocol.scorer.posterior_scores(rewards, weights, block.action_scores, at_least)
     kl = sum(_divergence(each) for each in posteriors)
     choices = len(blocks) * math.log(len(_SHARPNESS))
     return ScoredPolicies(posteriors, sizes, scores, kl, choices, ERROR)

@@ -5,16 +5,19 @@ A learner and a reward model are handed the earlier rows and nothing else.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from crm._inputs import Inputs
 from crm._log import Log, inputs_of, subset
+from crm._matching import action_names
 from crm._policies import Policy
 from crm._progress import report_progress
-from crm._scores import Scorer, Scores, capped_predictions, doubly_robust_scores
+from crm._scores import Scorer, Weights, capped_predictions, doubly_robust_scores
 from crm._splits import Split
+from crm._summary import ByAction, Play, overlap
+from crm._totals import Scores, scores_of
 from crm._validation import Floats, Indices
 
 Learned = TypeVar("Learned", bound=Policy)
@@ -34,9 +37,17 @@ class Block(Generic[Learned]):
     probabilities: Floats
 
 
+class ScoredRows(NamedTuple):
+    """The rows that were bet on, and what the policy of each one's block does there."""
+
+    rows: Indices
+    probabilities: Floats
+    weights: Weights
+
+
 @dataclass(frozen=True)
 class ScoredPolicies:
-    """The policy of each block, the number of rows that it met, and the scores of all the rows."""
+    """The policy of each block, the rows or groups that it met, and the scores of them all."""
 
     policies: Sequence[Policy]
     sizes: list[int]
@@ -46,6 +57,8 @@ class ScoredPolicies:
     choices: float = 0.0
     # The policies' computed probabilities may be wrong by this much in all.
     quadrature_error: float = 0.0
+    # Posteriors have none, because they are scored action by action.
+    rows: ScoredRows | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +70,7 @@ class Protocol:
     scorer: Scorer
     # Whether the features were found to reveal the logged action, which voids any guarantee.
     action_revealed: bool = False
+    baseline: Play | None = None
 
     def blocks(
         self,
@@ -86,16 +100,26 @@ class Protocol:
 
     def score_in_sequence(self, blocks: Iterable[Block[Learned]]) -> ScoredPolicies:
         """Score each block with the very policy that was fitted before it."""
-        log, policies, sizes, scores = self.log, [], [], Scores()
+        log, policies, sizes, parts = self.log, [], [], []
         for block in blocks:
-            rows, probabilities = block.rows, block.probabilities
-            logged = probabilities[np.arange(len(rows)), log.actions[rows]]
-            values = np.einsum("ia,ia->i", probabilities, block.action_scores)
-            weights = logged / log.propensities[rows]
-            scores += self.scorer.score(log.unit_rewards[rows], weights, values)
+            values = np.einsum("ia,ia->i", block.probabilities, block.action_scores)
+            parts.append((block.rows, block.probabilities, values))
             policies.append(block.policy)
-            sizes.append(max(len(rows), 1))
-        return ScoredPolicies(policies, sizes, scores)
+            met = block.rows if log.groups is None else np.unique(log.groups[block.rows])
+            sizes.append(max(len(met), 1))
+        rows, probabilities, values = map(np.concatenate, zip(*parts, strict=True))
+        propensities, rival = log.propensities[rows], None
+        weights = Weights(probabilities[np.arange(len(rows)), log.actions[rows]] / propensities)
+        if self.baseline is not None:
+            logged, whole, _ = self.baseline
+            there = whole and ByAction(whole.labels, whole.matrix[rows])
+            shared = overlap(ByAction(action_names(log), probabilities), there)
+            rival = Weights(logged[rows] / propensities, overlap=shared)
+        terms = self.scorer.terms(log.unit_rewards[rows], weights, rival, values)
+        scores = scores_of(terms, None if log.groups is None else log.groups[rows])
+        return ScoredPolicies(
+            policies, sizes, scores, rows=ScoredRows(rows, probabilities, weights)
+        )
 
 
 def known_actions(log: Log, logger_known: bool) -> Indices:

@@ -16,9 +16,12 @@ from typing import Any
 
 from crm._cli.options import parser
 from crm._example import write_shop_log
+from crm._plot import check_plot, save_plot
+from crm._policies import Certificate
 from crm._policy_file import load_policy, read
 from crm._progress import progress_line
-from crm._tables.api import evaluate_table, learn_table
+from crm._results import Comparison, Report
+from crm._tables.api import compare_table, evaluate_table, learn_table
 from crm._tables.policy import table_policy
 
 
@@ -50,15 +53,40 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _evaluate(options: dict[str, Any], notes: list[str]) -> None:
-    as_json, path = options.pop("json"), options.pop("policy")
+    as_json, plot, path = _taken_out(options, "policy")
     report = evaluate_table(**options, policy=None if path is None else load_policy(path))
     candidate = report.candidate or f"the policy in {path}"
-    report = replace(report, candidate=candidate, warnings=notes + report.warnings)
-    print(json.dumps(report.to_dict(), allow_nan=False) if as_json else report)
+    _show(replace(report, candidate=candidate, warnings=notes + report.warnings), as_json, plot)
+
+
+def _compare(options: dict[str, Any], notes: list[str]) -> None:
+    as_json, plot, paths = _taken_out(options, "policy")
+    reports = compare_table(**options, policy={path: load_policy(path) for path in paths})
+    for report in reports.values():
+        report.warnings[:0] = notes
+    _show(reports, as_json, plot)
+
+
+def _taken_out(options: dict[str, Any], name: str) -> tuple[bool, str | None, Any]:
+    """The options that the command itself serves. The rest are left as the function's arguments."""
+    check_plot(options["plot"])
+    if pairs := options.get("reward_model"):
+        options["reward_model"] = dict(pair.rpartition("=")[::2] for pair in pairs)
+        if "" in options["reward_model"] or len(options["reward_model"]) < len(pairs):
+            raise ValueError("--reward-model takes one LABEL=COL for each action, as in a=model_a")
+    return options.pop("json"), options.pop("plot"), options.pop(name)
+
+
+def _show(result: Report | Certificate | Comparison, as_json: bool, plot: str | None) -> None:
+    print(json.dumps(result.to_dict(), allow_nan=False) if as_json else result)
+    save_plot(result, plot)
 
 
 def _learn(options: dict[str, Any], notes: list[str]) -> None:
-    as_json, out = options.pop("json"), Path(options.pop("out"))
+    as_json, plot, path = _taken_out(options, "out")
+    out = Path(path)
+    if plot is not None and Path(plot).resolve() == out.resolve():
+        raise ValueError("--plot and --out must name different files")
     if not out.parent.is_dir():
         raise ValueError(f"--out names the folder {out.parent}, which does not exist")
     if out.exists() and not out.is_file():
@@ -70,10 +98,9 @@ def _learn(options: dict[str, Any], notes: list[str]) -> None:
             raise ValueError(f"--out would replace {out}, which is not a policy file") from None
     result = learn_table(**options)
     result.policy.save(out)
-    result = replace(result, warnings=notes + result.warnings)
-    print(
-        json.dumps(result.to_dict(), allow_nan=False) if as_json else f"{result}\nSaved:     {out}"
-    )
+    _show(replace(result, warnings=notes + result.warnings), as_json, plot)
+    if not as_json:
+        print(f"Saved:     {out}")
 
 
 def _predict(options: dict[str, Any], notes: list[str]) -> None:
@@ -113,6 +140,7 @@ def _inert(label: str) -> str:
 
 _COMMANDS: dict[str, Callable[[dict[str, Any], list[str]], None]] = {
     "evaluate": _evaluate,
+    "compare": _compare,
     "learn": _learn,
     "predict": _predict,
     "example": lambda options, notes: write_shop_log(),

@@ -2,6 +2,7 @@
 
 import re
 from argparse import Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from crm import __version__
@@ -9,6 +10,7 @@ from crm import __version__
 _EXAMPLES = {
     "evaluate": "crm evaluate log.csv --target-action new_action\n"
     "  crm evaluate shop/*.parquet --action item --cost delay --range 0 60 --uniform 80",
+    "compare": "crm compare test.csv --propensity 1/3 --min-propensity 1/3 --baseline control",
     "learn": "crm learn log.csv --features hour device --explore 0.05 --out policy.npz",
     "predict": "crm predict policy.npz visitors.csv > probabilities.csv",
     "example": "crm example > shop.csv",
@@ -54,15 +56,13 @@ def parser() -> ArgumentParser:
 
     evaluate = command("evaluate", "Estimate and bound what a candidate policy would earn.")
     _log_options(evaluate)
-    add = (
-        evaluate.add_argument_group("the candidate (give one)")
-        .add_mutually_exclusive_group(required=True)
-        .add_argument
-    )
-    add("--target", metavar="COL", help="its probability of each logged action")
-    add("--target-action", metavar="COL", help="the action that it would take")
-    add("--uniform", metavar="K", type=int, help="any of K actions (if available), equally often")
-    add("--policy", metavar="FILE", help="a policy from crm learn")
+    group = evaluate.add_argument_group("the candidate (give one)")
+    _candidate_options(evaluate, group.add_mutually_exclusive_group(required=True).add_argument)
+
+    compare = command("compare", "Rank several candidates, with intervals that hold together.")
+    _log_options(compare)
+    group = compare.add_argument_group("the candidates (repeat these; with none, every action)")
+    _candidate_options(compare, group.add_argument, action="append", default=[])
 
     learn = command("learn", "Learn a policy, and certify it on the same log.")
     _log_options(learn)
@@ -80,9 +80,27 @@ def parser() -> ArgumentParser:
 
     command("example", "Write the log of a made-up shop as CSV, to try the other commands on.")
 
-    for each in (evaluate, learn, predict):
+    for each in (evaluate, compare, learn, predict):
         each.add_argument("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
     return top
+
+
+def _candidate_options(command: ArgumentParser, add: Callable[..., Action], **how: Any) -> None:
+    add("--always", metavar="LABEL", **how, help="the one action that it takes")
+    add("--target", metavar="COL", **how, help="its probability of each logged action")
+    add("--target-action", metavar="COL", **how, help="the action that it would take")
+    add("--uniform", metavar="K", type=int, help="any of K actions (if available), equally often")
+    add("--policy", metavar="FILE", **how, help="a policy from crm learn")
+    command.add_argument(
+        "--reward-model",
+        metavar="LABEL=COL",
+        nargs="+",
+        action="extend",
+        help="for every action, the column with its predicted outcome",
+    )
+    command.add_argument(
+        "--anytime", action="store_true", help="bounds that allow a look after every new row"
+    )
 
 
 def _log_options(command: ArgumentParser) -> None:
@@ -96,7 +114,12 @@ def _log_options(command: ArgumentParser) -> None:
         "--propensity",
         metavar="COL",
         default="propensity",
-        help="the logging policy's probability of that action (default: propensity)",
+        help="the logged action's probability, or one number such as 1/3 (default: propensity)",
+    )
+    add(
+        "--min-propensity",
+        metavar="P",
+        help="a probability that, by design, every available action had in every row",
     )
     add(
         "--range",
@@ -110,6 +133,10 @@ def _log_options(command: ArgumentParser) -> None:
     add("--actions", metavar="LABEL", nargs="+", action="extend", help="every action's label")
     add("--available", metavar="COL", help="each row's available actions, as a|b or a list")
     add("--time", metavar="COL", help="when each decision was made, if the logging policy learned")
+    add("--group", metavar="COL", help="an id, such as a user's, if one has several rows")
+    rival = command.add_mutually_exclusive_group().add_argument
+    rival("--baseline", metavar="LABEL", help="an action to beat (default: the logging policy)")
+    rival("--baseline-action", metavar="COL", help="the action that the baseline would take")
     add(
         "--delta",
         metavar="D",
@@ -117,4 +144,5 @@ def _log_options(command: ArgumentParser) -> None:
         default=0.05,
         help="chance of a false guarantee (default 0.05)",
     )
+    add("--plot", metavar="FILE", help="draw the gain in a PNG, SVG or PDF file")
     add("--json", action="store_true", help="print one JSON object")

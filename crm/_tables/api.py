@@ -1,15 +1,15 @@
 """The public way in for tables. It loads the table engines only when it is called."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from crm import _validation as validate
 from crm._certify.api import Settings
 from crm._certify.user_learner import LearnerLike
+from crm._plot import PlotFile, check_plot, save_plot
 from crm._policies import Certificate, Policy
 from crm._progress import progress_line
-from crm._results import Report
-from crm._tables.policy import table_policy
+from crm._results import Comparison, Report
 
 
 def evaluate_table(
@@ -19,19 +19,27 @@ def evaluate_table(
     target_action: str | None = None,
     uniform: int | None = None,
     policy: Policy | None = None,
+    always: Hashable | None = None,
+    baseline: Hashable | None = None,
+    baseline_action: str | None = None,
+    reward_model: Mapping[Hashable, str] | None = None,
+    anytime: bool = False,
     action: str = "action",
     reward: str | None = None,
     cost: str | None = None,
-    propensity: str = "propensity",
+    propensity: str | float = "propensity",
+    min_propensity: str | float | None = None,
     value_range: tuple[float, float] = (0, 1),
     actions: Iterable[Hashable] | None = None,
     available: str | None = None,
     time: str | None = None,
+    group: str | None = None,
     delta: float = 0.05,
+    plot: PlotFile = None,
     encoding: str | None = None,
     progress: bool = True,
 ) -> Report:
-    """:func:`evaluate`, in one pass over a table. Give exactly one of the first four options.
+    """:func:`evaluate`, in one pass over a table. Give exactly one of the first five options.
 
     Args:
         table: A pandas, Polars or Dask DataFrame, or the path of a file or folder, or a list of
@@ -41,10 +49,18 @@ def evaluate_table(
         uniform: The number of actions of a uniform candidate. With ``available``, it is the number
             in all, and the candidate is uniform over each row's available actions.
         policy: A policy from :func:`learn_table`.
+        always: The label of the one action that the candidate takes. In a row where that is not
+            available, it takes any action that is.
+        baseline: The label of an action to beat, in place of the logging policy.
+        baseline_action: Or the column with the action that the baseline would take.
+        reward_model: For every action's label, the column with its predicted outcome.
+        anytime: As for :func:`evaluate`. New rows must come later in time than the old ones.
         action: The column of logged actions. They are read as text.
         reward: The column of outcomes, if higher is better. By default, ``"reward"``.
         cost: The column of outcomes, if lower is better.
-        propensity: The column with the logging policy's probability of the logged action.
+        propensity: The column with the logging policy's probability of the logged action, or one
+            number for every row, such as ``"1/3"``. A column of that name wins.
+        min_propensity: As for :class:`Log`. It too may be a fraction.
         value_range: The least and greatest outcome that is possible.
         actions: Every action's label, if they are to be checked.
         available: The column that lists each row's available actions, as a list or as labels
@@ -52,36 +68,83 @@ def evaluate_table(
             of them. By default, the column that ``policy`` was learned with, if any.
         time: A column of times or sequence numbers. The bounds hold in any order of the rows,
             so it need only exist.
+        group: A column of ids, such as users: see ``groups`` in :class:`Log`. The pass then keeps
+            some sums for each group in memory.
         delta: The chance that a guarantee may fail.
+        plot: A PNG, SVG or PDF file, in which to draw the interval for the gain.
         encoding: That of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
         progress: Whether a long pass reports on standard error.
 
     >>> crm.evaluate_table("shop.csv", uniform=3, value_range=(0, 20)).n
     20000
     """
-    from crm._tables.columns import LogColumns
-    from crm._tables.evaluation import TableEvaluation
+    from crm._tables.questions import evaluation_of
 
-    if sum(given is not None for given in (target, target_action, uniform, policy)) != 1:
-        raise ValueError("give exactly one of target, target_action, uniform and policy")
-    if not isinstance(target, str | None) or not isinstance(target_action, str | None):
-        raise ValueError("target and target_action must be the names of columns")
-    learned = None if policy is None else table_policy(policy)
-    if available is None and learned is not None:
-        available = learned.available
-    columns = LogColumns.checked(
-        action, reward, cost, propensity, value_range, actions, time, available
-    )
-    delta = validate.scalar("delta", delta, "(0, 1)")
-    if uniform is not None:
-        uniform = validate.count("uniform", uniform)
-        if columns.declared and len(columns.declared) != uniform:
-            raise ValueError(
-                f"uniform is {uniform}, but actions has {len(columns.declared)} labels"
-            )
-    evaluation = TableEvaluation(columns, target, target_action, uniform, learned)
+    given = {"target": target, "target_action": target_action, "uniform": uniform}
+    chosen = {kind: [v] for kind, v in (given | {"always": always}).items() if v is not None}
+    if len(chosen) + (policy is not None) != 1:
+        raise ValueError("give exactly one of target, target_action, uniform, policy and always")
+    log = action, reward, cost, propensity, value_range, actions, time, available, min_propensity
+    rest = baseline, baseline_action, reward_model, anytime, delta
+    evaluation = evaluation_of(chosen, {} if policy is None else {"": policy}, *log, group, *rest)
+    check_plot(plot)
     with progress_line("evaluate", progress):
-        return evaluation.run(table, encoding, delta)
+        (report,) = evaluation.run(table, encoding).values()
+    save_plot(report, plot)
+    return report
+
+
+def compare_table(
+    table: Any,
+    *,
+    target: Iterable[str] = (),
+    target_action: Iterable[str] = (),
+    uniform: int | None = None,
+    policy: Mapping[str, Policy] | None = None,
+    always: Iterable[Hashable] = (),
+    baseline: Hashable | None = None,
+    baseline_action: str | None = None,
+    reward_model: Mapping[Hashable, str] | None = None,
+    anytime: bool = False,
+    action: str = "action",
+    reward: str | None = None,
+    cost: str | None = None,
+    propensity: str | float = "propensity",
+    min_propensity: str | float | None = None,
+    value_range: tuple[float, float] = (0, 1),
+    actions: Iterable[Hashable] | None = None,
+    available: str | None = None,
+    time: str | None = None,
+    group: str | None = None,
+    delta: float = 0.05,
+    plot: PlotFile = None,
+    encoding: str | None = None,
+    progress: bool = True,
+) -> Comparison:
+    """:func:`compare`, in one pass over a table: :prf:ref:`many-candidates`.
+
+    The arguments are those of :func:`evaluate_table`, but ``target``, ``target_action`` and
+    ``always`` are lists, and ``policy`` maps names to policies. Each report is named by its column
+    or label. With no candidate, it compares every single action.
+
+    >>> list(crm.compare_table("shop.csv", value_range=(0, 20)))
+    ['free shipping', 'none', 'coupon']
+    """
+    from crm._tables.questions import evaluation_of
+
+    if not isinstance(policy, Mapping | None):
+        raise ValueError('policy must map names to policies, as in {"new": policy}')
+    given = {"target": target, "target_action": target_action, "always": always}
+    chosen: dict[str, list[Any]] = {kind: _listed(kind, each) for kind, each in given.items()}
+    chosen["uniform"] = [] if uniform is None else [uniform]
+    log = action, reward, cost, propensity, value_range, actions, time, available, min_propensity
+    rest = baseline, baseline_action, reward_model, anytime, delta
+    evaluation = evaluation_of(chosen, policy or {}, *log, group, *rest, together=True)
+    check_plot(plot)
+    with progress_line("compare", progress):
+        reports = Comparison.ranked(evaluation.run(table, encoding))
+    save_plot(reports, plot)
+    return reports
 
 
 def learn_table(
@@ -89,18 +152,23 @@ def learn_table(
     *,
     features: Iterable[str],
     categorical: Iterable[str] = (),
+    baseline: Hashable | None = None,
+    baseline_action: str | None = None,
     action: str = "action",
     reward: str | None = None,
     cost: str | None = None,
-    propensity: str = "propensity",
+    propensity: str | float = "propensity",
+    min_propensity: str | float | None = None,
     value_range: tuple[float, float] = (0, 1),
     actions: Iterable[Hashable] | None = None,
     available: str | None = None,
     time: str | None = None,
+    group: str | None = None,
     delta: float = 0.05,
     explore: float = 0.0,
     seed: int = 0,
     learner: LearnerLike | None = None,
+    plot: PlotFile = None,
     encoding: str | None = None,
     progress: bool = True,
 ) -> Certificate:
@@ -133,20 +201,27 @@ def learn_table(
     """
     from crm._tables.columns import LogColumns
     from crm._tables.learning import learn_from
+    from crm._tables.questions import baseline_of
 
-    columns = LogColumns.checked(
-        action, reward, cost, propensity, value_range, actions, time, available
-    )
+    log = action, reward, cost, propensity, value_range, actions, time, available, min_propensity
+    columns, rival = LogColumns.checked(*log, group), baseline_of(baseline, baseline_action)
     delta = validate.scalar("delta", delta, "(0, 1)")
     explore = validate.scalar("explore", explore, "[0, 1]")
     seed = validate.count("seed", seed, "[0, inf)")
-    names = _names("features", features), _names("categorical", categorical)
+    given = {"features": features, "categorical": categorical}
+    names = [list(map(str, _listed(*pair))) for pair in given.items()]
     settings = Settings("sequential", delta, explore, seed, learner=learner)
+    check_plot(plot)
     with progress_line("learn", progress):
-        return learn_from(table, columns, *names, encoding, settings).certificate
+        result = learn_from(
+            table, columns, names[0], names[1], encoding, settings, rival
+        ).certificate
+    save_plot(result, plot)
+    return result
 
 
-def _names(argument: str, given: Iterable[str]) -> list[str]:
+def _listed(argument: str, given: Iterable[Any]) -> list[Any]:
     if not isinstance(given, Iterable):
-        raise ValueError(f"{argument} must be a list of column names")
-    return [given] if isinstance(given, str) else list(map(str, given))
+        kind = "labels" if argument == "always" else "column names"
+        raise ValueError(f"{argument} must be a list of {kind}")
+    return [given] if isinstance(given, str) else list(given)

@@ -2,17 +2,25 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from crm import _validation as validate
-from crm._log import LEAST_PROPENSITY
+from crm._log import (
+    FLOOR_HINT,
+    LEAST_PROPENSITY,
+    checked_floor,
+    floor_faults,
+    refuse_ordered_groups,
+)
 from crm._tables import cells
 from crm._tables.faults import Faults
 from crm._tables.names import Labels, key, label, listing
 from crm._tables.offers import FORMAT_HINT, Offers, read_offers
 from crm._tables.sources import Batch
+from crm._tables.text import Reading
 from crm._units import Units
 from crm._validation import Floats
 
@@ -24,6 +32,7 @@ class Rows(NamedTuple):
     # This holds every numeric column, the two above among them.
     numbers: dict[str, Floats]
     offers: Offers | None
+    groups: Labels | None
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,8 @@ class LogColumns:
     declared: tuple[str, ...] | None
     time: str | None
     available: str | None
+    floor: float | None
+    group: str | None
 
     @classmethod
     def checked(
@@ -42,11 +53,13 @@ class LogColumns:
         action: str,
         reward: str | None,
         cost: str | None,
-        propensity: str,
+        propensity: str | float,
         value_range: tuple[float, float],
         actions: Iterable[Hashable] | None,
         time: str | None,
         available: str | None,
+        min_propensity: str | float | None,
+        group: str | None,
     ) -> Self:
         if reward is not None and cost is not None:
             raise ValueError("name a reward or a cost, not both")
@@ -60,7 +73,13 @@ class LogColumns:
             raise ValueError(
                 "available must name a column of its own, which lists each row's available actions"
             )
-        declared = None
+        if group is not None:
+            refuse_ordered_groups(time)
+            if not isinstance(group, str) or key(group) in others:
+                raise ValueError("group must name a column of its own, such as a user's id")
+        if isinstance(min_propensity, str) and (min_propensity := _number(min_propensity)) is None:
+            raise ValueError(f"min_propensity must be a number, such as 0.1 or 1/3. {FLOOR_HINT}")
+        floor, declared = checked_floor(min_propensity), None
         if actions is not None:
             try:
                 declared = tuple(map(label, validate.labels(actions)))
@@ -68,23 +87,37 @@ class LogColumns:
             except ValueError:
                 raise ValueError("actions must be a list of labels, with none twice") from None
         units = Units(*validate.value_range(value_range), costs=cost is not None)
-        return cls(str(action), value, str(propensity), units, declared, time, available)
+        return cls(
+            str(action), value, str(propensity), units, declared, time, available, floor, group
+        )
 
     @property
     def names(self) -> list[str]:
         return [self.action, self.outcome, self.propensity]
 
     @property
-    def time_names(self) -> list[str]:
-        return [] if self.time is None else [self.time]
+    def every_name(self) -> list[str]:
+        return self.names + [c for c in (self.time, self.available, self.group) if c is not None]
 
-    @property
-    def available_names(self) -> list[str]:
-        return [] if self.available is None else [self.available]
+    def reading(self, encoding: str | None) -> Reading:
+        """A propensity that is a number needs no column, but a column of that name wins."""
+        hints = {
+            self.action: "Name the column of logged actions with --action.",
+            self.outcome: "Name the column of outcomes with --reward or --cost.",
+            self.propensity: "Name that column with --propensity, or give one number such as 1/3.",
+        }
+        optional = frozenset([] if _number(self.propensity) is None else [self.propensity])
+        return Reading(encoding, optional=optional, hints=hints)
 
     def read(self, batch: Batch, more_numbers: dict[str, str], faults: Faults) -> Rows:
-        hints = dict.fromkeys([self.outcome, self.propensity], "") | more_numbers
+        hints = {
+            c: "" for c in (self.outcome, self.propensity) if c in batch.columns
+        } | more_numbers
         numbers, low, high = cells.numbers(batch, hints, faults), self.units.low, self.units.high
+        if self.propensity not in numbers:
+            constant = _number(self.propensity) or 0
+            constant = validate.scalar("propensity", constant, f"[{LEAST_PROPENSITY}, 1]")
+            numbers[self.propensity] = np.full(len(batch), constant)
         v, p = numbers[self.outcome], numbers[self.propensity]
         if (bad := (p < LEAST_PROPENSITY) | (p > 1)).any():
             faults.note(batch, self.propensity, bad, "lie in (0, 1]", _mistake(p[bad][0]))
@@ -96,11 +129,23 @@ class LogColumns:
             batch, self.outcome, (v < low) | (v > high), f"lie in [{low:g}, {high:g}]", hint
         )
         actions = self.actions(batch, self.action, faults)
-        return Rows(actions, v, p, numbers, self._offers(batch, actions, faults))
+        offers, groups = self._offers(batch, actions, faults), None
+        if self.floor is not None:
+            on_offer = len(self.declared or actions.names) if offers is None else offers.counts
+            for rule, bad in floor_faults(p, self.floor, on_offer).items():
+                if self.propensity in batch.columns:
+                    faults.note(batch, self.propensity, bad, rule, FLOOR_HINT)
+                elif bad.any():
+                    raise ValueError(f"propensity must {rule}; got {p[0]:.6g}. {FLOOR_HINT}")
+        if self.group is not None:
+            groups = cells.labels(batch, self.group)
+            hint = "Give a row that belongs to no group an id of its own."
+            faults.note(batch, self.group, groups.positions_in([""]) == 0, "name a group", hint)
+        return Rows(actions, v, p, numbers, offers, groups)
 
     def actions(self, batch: Batch, column: str, faults: Faults) -> Labels:
         labels = cells.labels(batch, column)
-        empty = labels.positions_in([""]) == 0
+        empty = labels.positions_in([""]) == 0 if "" in labels.names else np.zeros(1, bool)
         hint = "If pandas read the file, keep_default_na=False keeps a label such as NA."
         hint = hint if "frame" in batch.source else "Fill in or remove such rows."
         faults.note(batch, column, empty, "name an action", hint)
@@ -124,6 +169,13 @@ class LogColumns:
             hint = f"The declared actions lack {listing(stray, 10)}; see --actions."
             faults.note(batch, self.available, bad, "list only declared actions", hint)
         return offers
+
+
+def _number(text: str) -> float | None:
+    try:
+        return float(Fraction(text))
+    except (ArithmeticError, ValueError):
+        return None
 
 
 def _mistake(propensity: float) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from crm._tables.names import Labels
-from crm._validation import Floats, Matrix
+from crm._validation import Floats, Indices, Matrix
 
 NUMERIC_HINT = " If the column holds categories, learn with --categorical."
 
@@ -29,6 +29,13 @@ class FeatureEncoder:
     @property
     def width(self) -> int:
         return 1 + len(self.scales) + sum(map(len, self.categories.values()))
+
+    @property
+    def columns(self) -> dict[str, Indices]:
+        """Where each feature lies in the contexts."""
+        widths = [1] * len(self.scales) + [len(known) for known in self.categories.values()]
+        parts = np.split(np.arange(1, self.width), np.cumsum(widths)[:-1])
+        return dict(zip(self.names, parts, strict=True))
 
     def contexts(self, n: int, numbers: dict[str, Floats], labels: dict[str, Labels]) -> Matrix:
         """A category that the encoder lacks is all zeros, so the other features decide."""

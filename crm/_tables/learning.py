@@ -11,14 +11,16 @@ from crm._certify.api import Settings, certified_policy
 from crm._log import Log
 from crm._splits import Splitter
 from crm._tables import cells
+from crm._tables.candidates import Always, Candidate, Sight
 from crm._tables.columns import LogColumns
+from crm._tables.evaluation import check_label
 from crm._tables.faults import Faults
 from crm._tables.features import NUMERIC_HINT, FeatureEncoder, centre_and_scale, unknown_warnings
 from crm._tables.names import Labels, key, lookalikes
 from crm._tables.policy import TablePolicy
 from crm._tables.sources import Batch, batches
-from crm._tables.text import Reading
 from crm._tables.times import read_times
+from crm._validation import dense
 
 MAX_ACTIONS, MAX_WEIGHTS, MAX_CELLS = 1000, 500_000, 50_000_000
 
@@ -30,17 +32,22 @@ def learn_from(
     categorical: list[str],
     encoding: str | None,
     settings: Settings,
+    baseline: Candidate | None,
 ) -> TablePolicy:
     _check_features(columns, features, categorical)
-    read, n, reading = [], 0, Reading(encoding)
-    wanted = columns.names + features + columns.time_names + columns.available_names
+    read, n, reading = [], 0, columns.reading(encoding)
+    wanted = columns.every_name + features + (baseline.reads if baseline else [])
     for batch in batches(table, wanted, reading):
         read.append(batch)
         n += len(batch)
         _limit("rows × feature columns", n * len(features), MAX_CELLS, "Use fewer rows.")
     if not n:
         raise ValueError("the log has no rows")
-    if columns.time is None:
+    groups = None
+    if columns.group is not None:
+        groups = _joined([cells.labels(batch, columns.group) for batch in read]).indices
+        splitter = Splitter.by_group(groups, settings.seed)
+    elif columns.time is None:
         splitter = Splitter.shuffled(n, settings.seed)
     else:
         splitter = Splitter.by_time(read_times(read, columns.time))
@@ -52,12 +59,14 @@ def learn_from(
     numeric = [c for c in features if key(c) not in forced and _is_numeric(read, c, unscored)]
     faults = Faults()
     parts = [columns.read(batch, dict.fromkeys(numeric, NUMERIC_HINT), faults) for batch in read]
+    sights = (Sight(*pair, columns, faults) for pair in zip(read, parts, strict=True))
+    plays = [baseline.play(sight) for sight in sights] if baseline else []
     faults.raise_if_any()
     numbers = {c: np.concatenate([part.numbers[c] for part in parts]) for c in parts[0].numbers}
     labels = {c: _joined([cells.labels(b, c) for b in read]) for c in features if c not in numeric}
     actions = _joined([part.actions for part in parts])
     offers = [part.offers for part in parts if part.offers is not None]
-    del read, parts
+    del read, parts, sights
 
     encoder = FeatureEncoder(
         {c: centre_and_scale(numbers[c][unscored]) for c in numeric},
@@ -77,8 +86,15 @@ def learn_from(
         # The splitter hands the rows on in time order, whatever their order in the table.
         time_ordered=splitter.follows_time,
         available=np.vstack([part.mask(names) for part in offers]) if offers else None,
+        min_propensity=columns.floor,
+        groups=groups,
     )
-    mixture = certified_policy(log, splitter, settings)
+    if baseline is not None:
+        for action in (action for play in plays for action in play.signs.wanted):
+            check_label(Always(str(action)), names)
+        matrix = np.vstack([dense(play.whole.over(names)) for play in plays if play.whole])
+        settings = replace(settings, baseline=matrix, baseline_name=str(baseline.named.description))
+    mixture = certified_policy(log, splitter, settings, encoder.columns)
     notes = mixture.guarantee.warnings + reading.warnings + lookalikes(names)
     notes += unknown_warnings(encoder.unknown(labels), n, least_share=0.1)
     guarantee = replace(mixture.guarantee, warnings=notes)
@@ -91,15 +107,20 @@ def _check_features(columns: LogColumns, features: list[str], categorical: list[
         raise ValueError("features must name at least one column, and none twice")
     if clash := set(keys) & set(map(key, columns.names)):
         raise ValueError(f"{min(clash)!r} cannot be a feature: it is not known before the action")
-    if set(keys) & set(map(key, columns.time_names)):
+    if columns.time is not None and key(columns.time) in keys:
         raise ValueError(
             f"{columns.time!r} cannot be both the time and a feature, because future rows will not "
             "have these values. A column such as the hour of the day can be a feature."
         )
-    if set(keys) & set(map(key, columns.available_names)):
+    if columns.available is not None and key(columns.available) in keys:
         raise ValueError(
             f"{columns.available!r} cannot be both the available actions and a feature, because a "
             "list is not one category. To let the policy see what is on offer, add a column for it."
+        )
+    if columns.group is not None and key(columns.group) in keys:
+        raise ValueError(
+            f"{columns.group!r} cannot be both the group and a feature, because the guarantee is "
+            "for new groups"
         )
     if stray := set(map(key, categorical)) - set(keys):
         raise ValueError(f"categorical names {min(stray)!r}, which is not among the features")
