@@ -39,6 +39,8 @@ parts:
       - file: book/london-sandler-certificate
       - file: book/certificates
       - file: book/own-model
+      - file: book/comparing
+      - file: book/repeated-looks
       - file: book/your-own-log
   - caption: V. Verification
     numbered: 2

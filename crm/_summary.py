@@ -166,7 +166,8 @@ class Summariser:
         if self.several and self.model is None:
             shared = None if rival is None else rival.overlap
             rows = np.flatnonzero(own.own > 0 if shared is None else own.own + shared > 0)
-            if 3 * len(rows) < len(self.outcomes):
+            mostly_idle = 3 * len(rows) < len(self.outcomes)
+            if mostly_idle:
                 idle, its_rival, everywhere = self._idle
                 replaced = Scores.of(self._terms(idle, its_rival, rows))
                 return everywhere + -replaced + Scores.of(self._terms(own, rival, rows))

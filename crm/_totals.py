@@ -92,11 +92,12 @@ class GroupSums:
 
     def __add__(self, other: "GroupSums") -> "GroupSums":
         total = GroupSums(self.names or other.names, self.parts + other.parts)
-        sizes = [len(ids) for ids, _ in total.parts]
-        # Merging sorts the ids, so it waits until the new parts are as large as the old.
-        if len(sizes) > 1 and sum(sizes) >= 2 * sizes[0]:
-            return GroupSums(total.names, (total.merged(),))
-        return total
+        return GroupSums(total.names, (total.merged(),)) if total.is_untidy() else total
+
+    def is_untidy(self) -> bool:
+        """Merging sorts the ids, so it waits until the new parts are as large as the old."""
+        sizes = [len(ids) for ids, _ in self.parts]
+        return len(sizes) > 1 and sum(sizes) >= 2 * sizes[0]
 
     def merged(self) -> tuple[NDArray[Any], Floats]:
         ids, sums = (np.concatenate(each, axis=-1) for each in zip(*self.parts, strict=True))

@@ -49,9 +49,8 @@ def gain_fields(
     if least > most:
         least, most = -1.0, 1.0
         notes += [CONTRADICTION] * (CONTRADICTION not in notes)
-    estimate, needed = _gain_estimate(scores, scorer.explore), None
-    if estimate is not None and least <= 0 <= most and scorer.discount == 1:
-        needed = rows_needed(scorer, scores, estimate, delta, rows)
+    estimate = _gain_estimate(scores, scorer.explore)
+    needed = rows_needed(scorer, scores, estimate, delta, rows) if least <= 0 <= most else None
     return {
         "gain_lower": least * units.span,
         "gain_upper": most * units.span,
@@ -72,11 +71,13 @@ def _gain_estimate(scores: Scores, explore: float) -> float | None:
     )
 
 
-def rows_needed(scorer: Scorer, scores: Scores, gain: float, delta: float, rows: int) -> int | None:
+def rows_needed(scorer: Scorer, scores: Scores, gain: float | None, delta: float, rows: int) -> int | None:
     """The length at which the verdict's own bets would decide four times in five.
 
     It takes ``gain`` for the truth, and the histograms for the distributions of the scores.
     """
+    if gain is None or scorer.discount < 1:
+        return None
     name, edge = ("gain", gain) if gain > 0 else ("loss", -gain - scorer.explore)
     if edge <= 0 or any(map(scores.strays, ("weight", "baseline weight"))):
         return None

@@ -33,29 +33,35 @@ NOT_FORMULAS = {"__init__", "sample"}
 # The functions that split delta, cut the log, shift scores and compute gains. Their likely faults
 # include a forgotten term, so they get more kinds of mutant than a formula does.
 GUARANTEES = {
-    "crm._scores": "Scorer __add__ score estimate value_lower value_upper gain_lower "
-    "capped_predictions doubly_robust_scores",
-    "crm._evaluate": "summarise report_from",
+    "crm._totals": "__add__ __neg__ of mean merged scores scores_of",
+    "crm._scores": "Scorer centred of centres terms gain_terms posterior_scores games _depths "
+    "_bound estimate value_lower value_upper gain_lower gain_upper capped_predictions "
+    "doubly_robust_scores",
+    "crm._summary": "unseen_share overlap _propensity_sums _weights _scores _in_chunks _terms",
+    "crm._verdict": "guarded gain_fields",
+    "crm._reporting": "report",
     "crm._diagnostics": "weight_discount",
     "crm._units": "span unit_rewards value interval",
-    "crm._splits": "shuffled by_time of splits split_at split_at_root _cut _nearest _split",
+    "crm._splits": "shuffled by_group by_time of splits split_at split_at_root _cut _nearest "
+    "_split",
     "crm._inputs": "choices restricted",
     "crm._mixed_logit_policy": "mixed_logit_probabilities _average_softmax",
     "crm._certify.api": "certified_policy",
     "crm._certify.logger": "protocol_for",
     "crm._certify.guarantee": "betting_guarantee checked_weights guarantee_from",
     "crm._certify.protocol": "ScoredPolicies blocks block score_in_sequence",
+    "crm._certify.single_actions": "gain_over_single_actions _single_actions",
     "crm._certify.pac_bayes": "first_block score_posteriors _divergence",
     "crm._certify.mixture": "distribution greedy with_exploration inverse_lengths",
     "crm._certify.london_sandler": "mean logged_softmax gaussians probability_error softmax_risk "
     "risk_bound _theorem truncation_levels centres certified_mixed_logit",
 }
 # These only pass delta on.
-ENTRY_POINTS = {"crm._evaluate": "evaluate", "crm._certify.api": "learn_certified"}
+ENTRY_POINTS = {"crm._evaluate": "evaluate compare _reports", "crm._certify.api": "learn_certified"}
 # No bound depends on these names. They hold warnings, or steer training, which may return anything.
 NO_GUARANTEE = {"notes", "warnings", "assumptions", "report_progress", "bets", "promised"}
-# The first is the result of a search, and the second sizes a batch.
-NO_GUARANTEE |= {"posterior", "batch_rows"}
+# The first is the result of a search, and the next two affect only speed. The rest are estimates.
+NO_GUARANTEE |= {"posterior", "batch_rows", "mostly_idle", "needed", "best", "looks"}
 # These size the batches of a loop, and so affect only its speed.
 BATCH_SIZES = {"_CHUNK_ROWS", "_BLOCK_ENTRIES"}
 
@@ -96,7 +102,7 @@ class Mutant:
 
 def all_mutants() -> list[Mutant]:
     found = []
-    for name in (*FORMULAS, *GUARANTEES):
+    for name in dict.fromkeys((*FORMULAS, *GUARANTEES, *ENTRY_POINTS)):
         module = importlib.import_module(name)
         found += _function_mutants(module)
     functions = list(dict.fromkeys(mutant.functions[0] for mutant in found))
@@ -118,7 +124,7 @@ def _function_mutants(module: ModuleType) -> Iterator[Mutant]:
             changes = [*_changes(tree, _variants), *_gap_changes(tree)]
         elif tree.name in listed:
             changes = [*_changes(tree, _variants, _omissions, _misuses, skip=NO_GUARANTEE)]
-        elif tree.name == ENTRY_POINTS.get(module.__name__):
+        elif tree.name in ENTRY_POINTS.get(module.__name__, "").split():
             changes = [*_changes(tree, _misuses, skip=NO_GUARANTEE)]
         else:
             continue

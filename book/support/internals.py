@@ -17,8 +17,9 @@ from crm._gaussian import nodes, win_probabilities
 from crm._histogram import KNOTS, histogram, lower_mean, mixed_histogram
 from crm._linear.learn import METHODS
 from crm._log import inputs_of, subset
-from crm._scores import Scorer, capped_predictions, doubly_robust_scores
+from crm._scores import Scorer, Weights, capped_predictions, doubly_robust_scores
 from crm._splits import Splitter
+from crm._totals import Scores
 from crm._validation import Floats, Indices
 
 __all__ = [
@@ -28,7 +29,9 @@ __all__ = [
     "SHARPNESS",
     "ArgmaxPolicy",
     "Scorer",
+    "Scores",
     "Splitter",
+    "Weights",
     "capped_predictions",
     "doubly_robust_scores",
     "fits_before",

@@ -3,6 +3,7 @@
 The chapters use it to rebuild the bounds that the package reports.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -33,21 +34,61 @@ def exact_bound(z: ArrayLike, delta: float, kl: float = 0, probabilities: Any = 
 
 def rebuilt_bound(z: ArrayLike, delta: float, kl: float = 0, probabilities: Any = 1.0) -> float:
     """The same with the package's two precautions: the histogram, and a factor for rounding."""
+    knots, shares = _split(z)
+    return (1 - 1e-10) * _root(knots, shares * probabilities, len(knots[0]), delta, kl)
+
+
+def rebuilt_mixture(
+    scores: Sequence[tuple[Array, float, float]],
+    terms: Sequence[tuple[Array, float, float, float]],
+    delta: float,
+    rows: int | None = None,
+) -> float:
+    """The bound from a stake that is split, with the package's precautions.
+
+    Each of the ``scores`` comes with its shift and its stake. Each of the ``terms`` comes with how
+    far below zero it can lie, how far its mean may exceed the claim, and its stake. The bets are
+    those for a log of ``rows`` rows, or by default for this one.
+    """
+    games = [(*_split(z), shift, stake) for z, shift, stake in scores]
+    for term, depth, excess, stake in terms:
+        (sizes, shares), shift = _split(np.abs(term)), KNOTS[KNOTS >= depth][0]
+        games.append((np.maximum(shift + np.sign(term) * sizes, 0), shares, shift + excess, stake))
+    n, start = len(scores[0][0]), -min(game[2] for game in games)
+    bets, stakes = bet_grid(rows or n, delta)
+    winnings = [_winnings(knots, shares, bets) for knots, shares, _, _ in games]
+
+    def surplus(claim: float) -> float:
+        each_bet = [
+            np.log(stake * stakes) + won - n * np.log1p(bets * (claim + shift))
+            for won, (_, _, shift, stake) in zip(winnings, games, strict=True)
+        ]
+        return float(np.logaddexp.reduce(np.ravel(each_bet)) + np.log(delta))
+
+    root = brentq(surplus, start, 1e3, xtol=1e-15) if surplus(start) > 0 else start
+    return float(start + (1 - 1e-10) * (root - start))
+
+
+def _split(z: ArrayLike) -> tuple[Array, Array]:
+    """The knots on either side of each score, and the share of the score that each one gets."""
     scores = np.minimum(np.asarray(z, dtype=float), 2.0**40)
     above = np.searchsorted(KNOTS, scores, side="right")
     left, right = KNOTS[above - 1], KNOTS[above]
     share = (scores - left) / (right - left)
-    shares = np.array([1 - share, share]) * probabilities
-    return (1 - 1e-10) * _root(np.array([left, right]), shares, len(scores), delta, kl)
+    return np.array([left, right]), np.array([1 - share, share])
+
+
+def _winnings(scores: Array, shares: Array, bets: Array) -> Array:
+    values, position = np.unique(scores.ravel(), return_inverse=True)
+    return np.asarray(np.log1p(np.outer(bets, values)) @ np.bincount(position, shares.ravel()))
 
 
 def _root(scores: Array, shares: Array, n: int, delta: float, kl: float) -> float:
     bets, stakes = bet_grid(n, delta)
-    values, position = np.unique(scores.ravel(), return_inverse=True)
-    winnings = np.log1p(np.outer(bets, values)) @ np.bincount(position, shares.ravel())
+    winnings = _winnings(scores, shares, bets)
 
     def excess(claim: float) -> float:
         each_bet = np.log(stakes) + winnings - n * np.log1p(bets * claim)
         return float(np.logaddexp.reduce(each_bet) - kl + np.log(delta))
 
-    return float(brentq(excess, 0, values[-1], xtol=1e-30, maxiter=500)) if excess(0) > 0 else 0.0
+    return float(brentq(excess, 0, scores.max(), xtol=1e-30, maxiter=500)) if excess(0) > 0 else 0.0

@@ -19,15 +19,15 @@ def gain_over_single_actions(
     """
     log, rows = protocol.log, scored.rows
     rewards, groups = log.unit_rewards[rows], None if log.groups is None else log.groups[rows]
-    own, bounds, means = scorer.terms(rewards, scored.weights), [], []
+    own, bounds, looks = scorer.terms(rewards, scored.weights), [], []
     for rival in _single_actions(protocol, scored):
         terms = scorer.gain_terms(own, rewards, rival)
         del terms["loss"]
         # Of an action that these rows never show, nothing is claimed.
         shown = rival.own.any()
         bounds.append(scorer.gain_lower(scores_of(terms, groups), delta) if shown else -1.0)
-        means.append(rival.own @ rewards / rival.own.sum() if shown else -1.0)
-    best = max(range(len(bounds)), key=lambda action: (bounds[action] <= 0, means[action]))
+        looks += [rival.own @ rewards / rival.own.sum() if shown else -1.0]
+    best = max(range(len(bounds)), key=lambda action: (bounds[action] <= 0, looks[action]))
     return min(bounds), best
 
 
