@@ -1,12 +1,15 @@
 """A table as people really save it gives the same answer as a clean one."""
 
+import bz2
 import gzip
 import io
+import lzma
 import unicodedata
 
 import dask.dataframe as dd
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from distributed import Client, LocalCluster
 
@@ -44,6 +47,12 @@ SAVED = {
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "junk in an unused column": CLEAN.encode().replace(b",x", b',"\x00\x81\xff\n=1"'),
     "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zstandard": b"".join(
+        pa.compress(part.encode(), "zstd", True) for part in (CLEAN[:9], CLEAN[9:])
+    ),
+    "gzipped parquet": gzip.compress(FRAME.to_parquet()),
     "json lines": LINES,
     "mixed json": "\ufeff" + LINES.replace('"7"', "7").replace('"x"', '{"y": [1]}') + " \n",
     "gzipped json": gzip.compress(LINES.encode()),
@@ -82,6 +91,11 @@ def test_same_answer_from_frames():
     polars = pl.from_pandas(FRAME)
     for frame in (FRAME, mixed, polars, polars.cast({"action": pl.Categorical})):
         assert_right(frame)
+    assert_right(polars.with_columns(pl.Series("*", [object()] * 4)))
+    assert_right(polars.lazy().filter(pl.col("propensity") > 0))
+    assert_right(pa.concat_tables([pa.table(FRAME)[:1], pa.table(FRAME)[1:]]))
+    with pytest.raises(ValueError, match="the frame cannot be read"):
+        assert_right(polars.lazy().cast({"action": pl.Int8}))
 
 
 def test_many_files_may_differ_in_format_and_order(tmp_path):
@@ -142,9 +156,12 @@ def test_labels_that_look_alike_get_a_warning():
         (LINES + "{oops\n", "line 5"),
         (LINES * 50 + "{oops\n", "malformed at or just before line 20"),
         (gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
+        (SAVED["bzip2"][:-9], "cannot be read"),
+        (SAVED["xz"][:-9], "cannot be read"),
+        (SAVED["zstandard"][:-9], "cannot be read"),
         (FRAME.to_parquet()[:-9], "cannot be read"),
         (FRAME.assign(reward=[[1]] * 4).to_parquet(), "not numbers or text"),
-        (b"PK\x03\x04", "Save the table as CSV"),
+        (b"PK\x03\x04", r"\.xlsx.*Save the table as CSV"),
         ("", "empty"),
     ],
     ids=lambda value: value if len(value) < 25 and isinstance(value, str) else "",

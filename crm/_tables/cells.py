@@ -22,14 +22,18 @@ def labels(batch: Batch, column: str) -> Labels:
 
 
 def labels_of(array: pa.Array, column: str) -> Labels:
-    coded = pc.dictionary_encode(
-        array if pa.types.is_integer(array.type) else _untrimmed(array, column),
-        null_encoding="encode",
-    )
+    if pa.types.is_dictionary(array.type) and not array.null_count:
+        # A stored dictionary may have any order, and entries that no row uses.
+        used = pc.unique(array.indices).to_numpy()
+    else:
+        hashable = pa.types.is_integer(array.type) or pa.types.is_string(array.type)
+        array = pc.dictionary_encode(array if hashable else _untrimmed(array, column), "encode")
+        used = np.arange(len(array.dictionary))
+    spelt = _untrimmed(array.dictionary.take(used), column).to_pylist()
     names: dict[str, int] = {}
-    spelt = coded.dictionary.cast(pa.string()).to_pylist()
-    merged = np.array([names.setdefault(label(name or ""), len(names)) for name in spelt], np.intp)
-    return Labels(list(names), merged[coded.indices.to_numpy()])
+    merged = np.zeros(len(array.dictionary), np.intp)
+    merged[used] = [names.setdefault(label(name), len(names)) for name in spelt]
+    return Labels(list(names), merged[array.indices.to_numpy()])
 
 
 def numbers(batch: Batch, hints: dict[str, str], faults: Faults) -> dict[str, Floats]:
@@ -40,7 +44,8 @@ def numbers(batch: Batch, hints: dict[str, str], faults: Faults) -> dict[str, Fl
     for column, array in arrays.items():
         array = _parse(texts[column], comma) if column in texts else array
         values = array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        if (bad := ~np.isfinite(values)).any():
+        if not (finite := np.isfinite(values)).all():
+            bad = ~finite
             hint = _hint(str(arrays[column][int(bad.argmax())].as_py()), comma) + hints[column]
             faults.note(batch, column, bad, "hold finite numbers", hint)
             values = np.where(bad, np.nan, values)

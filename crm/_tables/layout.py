@@ -1,27 +1,50 @@
-"""Where a text file's header is, and whether its lines fit that header."""
+"""Where a text file's header is, where its rows end, and whether they fit that header."""
 
+import contextlib
 import csv
 import json
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice, product
-from pathlib import Path
 from typing import Any
 
+from crm._tables.engines import pa, pc
 from crm._tables.names import key
+from crm._tables.reading import Route, dotted
 
+HEAD_LINES = 100
 _SEPARATORS = ",;\t|"
+# Without a limit, one stray quotation mark would pull the rest of a file into memory.
+_LONGEST_VALUE = 2**24
 
 
-def json_keys(head: list[str], source: str) -> list[str]:
-    keys: dict[str, Any] = {}
+def json_keys(
+    head: list[str], rest: str, wanted: Sequence[str], source: str
+) -> tuple[list[Route], str]:
+    """The keys as the head spells them, and a note on how far they were looked for."""
+    routes: dict[Route, None] = {}
     for number, line in enumerate(head, 1):
         try:
-            keys.update(json.loads(line.strip() or "{}"))
-        except (ValueError, TypeError):
+            routes |= dict.fromkeys(_keys(dict(json.loads(line.strip() or "{}"))))
+        except (RecursionError, TypeError, ValueError):
             raise ValueError(f"{source}: line {number} is not one whole JSON object") from None
-    return list(keys)
+    known = {key(dotted(route)) for route in routes}
+    if not rest or known >= set(map(key, wanted)):
+        return list(routes), ""
+    late: dict[Route, None] = {}
+    for line in (lines := rest.removesuffix("\n").split("\n")):
+        # DuckDB will name a line that is malformed.
+        with contextlib.suppress(RecursionError, ValueError):
+            late |= dict.fromkeys(_keys(json.loads(line)))
+    note = f"A key must appear, if only as null, in the first {len(head) + len(lines):,} lines. "
+    return [*routes, *(route for route in late if key(dotted(route)) not in known)], note
+
+
+def _keys(value: Any) -> Iterator[Route]:
+    for name, inner in value.items() if isinstance(value, dict) else ():
+        yield (name,)
+        yield from ((name, *route) for route in _keys(inner))
 
 
 def header(head: list[str], wanted: Sequence[str], source: str) -> tuple[int, str, list[str]]:
@@ -50,23 +73,50 @@ def header(head: list[str], wanted: Sequence[str], source: str) -> tuple[int, st
     return end, separator, fields
 
 
-def check_row_counts(path: Path, source: str, separator: str, width: int, rows: int) -> list[str]:
+def rest_of_row(block: str, lines: Iterator[str], separator: str) -> str:
+    """The further lines that a block needs, if it ends inside quotation marks."""
+    # This follows DuckDB, for which a quotation mark opens a value only at the start of a field.
+    end, quoted = rf"{separator}\n", r' ?"([^"]|" *")*'
+    bare = rf'( |([^ "{end}]| [^"{end}])[^{end}]*)?'
+    unclosed = rf'^(({quoted}" *|{bare})[{end}])*{quoted}$'
+    more, size = [], 0
+    inside = '"' in block and pc.match_substring_regex(block, unclosed).as_py()
+    while inside and size < _LONGEST_VALUE and (line := next(lines, "")):
+        more.append(line)
+        size += len(line)
+        inside = '"' not in line or pc.match_substring_regex(f'"{line}', unclosed).as_py()
+    return "".join(more)
+
+
+@dataclass
+class Shapes:
     """Catch what a CSV reader lets through: a stray quotation mark, or a stray separator."""
-    kinds, first_long = Counter[str](), 0
-    with path.open(encoding="utf-8") as lines:
-        for number, line in enumerate(lines, 1):
-            if line != "\n" and (extra := line.count(separator) + 1 - width) >= 0:
-                kind = "quoted" if '"' in line else "long" if extra else "exact"
-                kinds[kind] += 1
-                first_long = first_long or number * (kind == "long")
-    if (swallowed := kinds.total() - rows) > 0:
-        return [
-            f"In {source}, {swallowed:,} lines that look like rows lie inside quotation marks, "
-            "and were read as part of a value. Check for a stray quotation mark."
-        ]
-    if kinds["long"] and kinds["exact"]:
-        raise ValueError(
-            f"{source}: line {first_long} has more fields than the header's {width}. "
-            "Is there a separator in a value that lacks quotes?"
-        )
-    return []
+
+    separator: str
+    width: int
+    swallowed: int = 0
+    any_exact: bool = False
+    first_long: int = 0
+
+    def count(self, block: str, before: int, rows: int) -> None:
+        lines = pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()
+        extra = pc.count_substring(lines, self.separator).to_numpy() + 1 - self.width
+        full = (extra >= 0) & (pc.binary_length(lines).to_numpy() > 0)
+        bare = full & (pc.find_substring(lines, '"').to_numpy() < 0)
+        if not self.first_long and (long := bare & (extra > 0)).any():
+            self.first_long = before + int(long.argmax()) + 1
+        self.swallowed += int(full.sum()) - rows
+        self.any_exact |= bool((bare & (extra == 0)).any())
+
+    def check(self, source: str) -> list[str]:
+        if (swallowed := self.swallowed) > 0:
+            return [
+                f"In {source}, {swallowed:,} lines that look like rows lie inside quotation marks, "
+                "and were read as part of a value. Check for a stray quotation mark."
+            ]
+        if self.first_long and self.any_exact:
+            raise ValueError(
+                f"{source}: line {self.first_long} has more fields than the header's {self.width}. "
+                "Is there a separator in a value that lacks quotes?"
+            )
+        return []

@@ -1,8 +1,12 @@
 """Column names and labels: when two of them count as the same."""
 
+import contextlib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from difflib import SequenceMatcher
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -37,12 +41,48 @@ def label(value: object) -> str:
     return clean(re.sub(r'^ +"(.*)" *$', r"\1", str(value)))
 
 
-def lookalikes(labels: Sequence[str]) -> list[str]:
-    seen: dict[str, str] = {}
-    for name in labels:
-        if (twin := seen.setdefault(re.sub(r"\.0+$", "", name).casefold(), name)) != name:
-            return [f"The actions {twin!r} and {name!r} count as different. Should they be one?"]
-    return []
+def lookalikes(labels: Sequence[str], counts: Mapping[str, float] | None = None) -> list[str]:
+    """Warn of one action in two spellings. With counts of rows, also of what may be a rare typo."""
+    seen: dict[object, str] = {}
+    twins = [(twin, n) for n in labels if (twin := seen.setdefault(_meaning(n), n)) != n]
+    if counts and not twins:
+        # Comparing all pairs would take too long, and items 17 and 117 are no typos of each other.
+        ranked = sorted((name for name in labels if counts.get(name)), key=counts.__getitem__)
+        twins = [
+            (common, rare)
+            for rare, common in product(ranked[:100], ranked[-100:])
+            if counts[common] >= 500 * counts[rare]
+            and re.findall(r"\d+", rare) == re.findall(r"\d+", common)
+            and SequenceMatcher(None, rare[:100], common[:100]).ratio() > 0.8
+        ]
+    return [
+        f"The actions {one!r} and {other!r} count as different. Should they be one?"
+        for one, other in twins[:1]
+    ]
+
+
+def respellings(column: str, labels: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Warn of a label that a policy knows only in another spelling."""
+    if not (strange := sorted(set(labels).difference(known))):
+        return []
+    spelt = {_meaning(name): name for name in known}
+    return [
+        f"Column {column!r} has {name!r}, but the policy knows only {spelt[_meaning(name)]!r}. "
+        "A frame and its CSV spell numbers, Booleans and dates differently, so give the policy "
+        "the kind of table that it was learned from, or change the spelling."
+        for name in strange
+        if _meaning(name) in spelt
+    ][:1]
+
+
+def _meaning(name: str) -> object:
+    """What is left of a label without its case, stray punctuation, or a writer's habits."""
+    with contextlib.suppress(ValueError):
+        if re.match(r"\d{4}-\d\d-\d\d", name):
+            return datetime.fromisoformat(name)
+        if re.fullmatch(r"-?\d+(\.\d+|(\.\d+)?e[+-]\d+)", name):
+            name = label(float(name))
+    return " ".join(re.sub(r"\.0+$", "", name).casefold().rstrip(".,;:").strip("'\"").split())
 
 
 def key(name: object) -> str:

@@ -15,6 +15,8 @@ _VERSIONED = {
     "Apache Iceberg": "metadata/*.metadata.json*",
 }
 _READ_IT_PROPERLY = "Read it with that format's own library, and pass the frame or an export."
+# Spark and Dask keep these beside the data, where a pattern such as folder/* finds them.
+_RECORDS = re.compile(r"_(SUCCESS|(common_)?metadata|(started|committed)_\w+)")
 
 
 def files(table: Any, warnings: list[str]) -> list[Path]:
@@ -23,14 +25,17 @@ def files(table: Any, warnings: list[str]) -> list[Path]:
     if not given or not all(isinstance(item, str | os.PathLike) for item in given):
         kind = f"{type(table).__module__.partition('.')[0]}.{type(table).__name__}"
         raise ValueError(
-            f"table must be a path, a list of paths, or a pandas or Polars DataFrame; got {kind}"
+            "table must be a path, a list of paths, a pandas or Polars DataFrame, or a PyArrow "
+            f"Table; got {kind}"
         )
     for path in map(os.path.expanduser, given):
-        named = [path] if os.path.exists(path) else glob.glob(path, recursive=True)
+        exact = os.path.exists(path) or is_piped(Path(path))
+        named = [path] if exact else glob.glob(path, recursive=True)
         matches = {file for match in named for file in _inside(Path(match))}
         if not matches:
             raise ValueError(f"{path}: no such file")
         found += sorted(matches, key=_counting_order)
+    found = [path for path in found if not _RECORDS.fullmatch(path.name)] or found
     if len({path.resolve() for path in found}) < len(found):
         raise ValueError("a file is named twice, so its rows would count twice")
     for root, name in _versioned_tables({path.resolve().parent for path in found}).items():
@@ -44,6 +49,16 @@ def files(table: Any, warnings: list[str]) -> list[Path]:
             f"were ever compacted, updated or deleted, no guarantee is valid. {_READ_IT_PROPERLY}"
         )
     return found
+
+
+def is_piped(path: Path) -> bool:
+    return str(path) == "-" and not path.exists()
+
+
+def folder_columns(path: Path) -> dict[str, str]:
+    """Hive, Spark and pandas keep a column in the names of folders, such as action=coupon."""
+    pairs = [map(unquote, part.split("=", 1)) for part in path.parent.parts if "=" in part]
+    return {name: "" if cell == "__HIVE_DEFAULT_PARTITION__" else cell for name, cell in pairs}
 
 
 def _versioned_tables(folders: set[Path]) -> dict[Path, str]:
@@ -69,7 +84,7 @@ def _inside(path: Path) -> list[Path]:
         return [path]
     # Writers of Parquet folders keep their own records under such names.
     found = [f for child in path.iterdir() if child.name[0] not in "._" for f in _inside(child)]
-    if len(kinds := sorted({file.suffix.lower() for file in found})) > 1:
+    if len(kinds := sorted({f.suffix.lower() for f in found if f.stat().st_size})) > 1:
         for name in _versioned_tables({path.resolve()}).values():
             raise ValueError(f"{path} is in a table of the {name} format. {_READ_IT_PROPERLY}")
         raise ValueError(

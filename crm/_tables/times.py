@@ -1,4 +1,6 @@
-"""Read a column of times or sequence numbers, well enough to put the rows in order."""
+"""Read a column of times or sequence numbers, to put the rows in order or to measure them."""
+
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +32,7 @@ def read_times(read: list[Batch], column: str) -> Floats:
     )
     if not faults.found:
         return numbers
-    readings = {first: _parse(text, date) for first, date in _FIRST.items()}
+    readings = {first: _parse(text, first) for first in _FIRST}
     whole = {first: times for first, times in readings.items() if np.isfinite(times).all()}
     if not whole:
         missing = min(map(np.isnan, readings.values()), key=np.count_nonzero)
@@ -39,20 +41,39 @@ def read_times(read: list[Batch], column: str) -> Floats:
             for batch, bad in zip(read, np.split(missing, ends[:-1]), strict=True):
                 faults.note(batch, column, bad, "hold times in one spelling", _HINT)
         faults.raise_if_any()
-    ranks, *others = (np.unique(times, return_inverse=True)[1] for times in whole.values())
-    if differing := [row for other in others for row in np.flatnonzero(other != ranks)[:1]]:
+    ranks = {first: np.unique(times, return_inverse=True)[1] for first, times in whole.items()}
+    return ranks[_agreed(text, column, ranks, "the order")].astype(float)
+
+
+def seconds(array: pa.Array, column: str, first: str | None) -> Floats:
+    """Seconds since 1970, or NaN. With no ``first``, only ISO 8601 and typed times are read."""
+    return _parse(cells.text(array, column), first) / 1e6
+
+
+def what_comes_first(array: pa.Array, column: str) -> str:
+    """Whichever of "day", "month" and "year" lets :func:`seconds` read the most cells."""
+    text = cells.text(array, column)
+    readings = {first: _parse(text, first) for first in _FIRST}
+    most = max(np.isfinite(times).sum() for times in readings.values())
+    best = {first: t for first, t in readings.items() if np.isfinite(t).sum() == most}
+    return _agreed(text, column, best, "the date")
+
+
+def _agreed(text: pa.Array, column: str, readings: dict[str, Any], what: str) -> str:
+    one, *others = map(np.nan_to_num, readings.values())
+    if differing := [row for other in others for row in np.flatnonzero(other != one)[:1]]:
         raise ValueError(
             f"column {column!r} is ambiguous: in {text[differing[0]].as_py()!r} the "
-            f"{' or the '.join(whole)} may come first, and that changes the order. {_HINT}"
+            f"{' or the '.join(readings)} may come first, and that changes {what}. {_HINT}"
         )
-    return ranks.astype(float)
+    return next(iter(readings))
 
 
-def _parse(text: pa.ChunkedArray, date: str | None) -> Floats:
-    """Microseconds or NaN, from ISO 8601 and from dates in this format or with a named month."""
+def _parse(text: pa.Array, first: str | None) -> Floats:
+    """Microseconds or NaN, from ISO 8601 and from dates in this order or with a named month."""
     time, formats = _ISO, {}
-    if date:
-        time = f"coalesce({_ISO}, {_SPELT_OUT})"
+    if first:
+        time, date = f"coalesce({_ISO}, {_SPELT_OUT})", _FIRST[first]
         formats = {"formats": [day + clock for day in (date, *_NAMED_MONTHS) for clock in _CLOCKS]}
     with duckdb.connect() as engine:
         engine.execute("set timezone = 'UTC'")
