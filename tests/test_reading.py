@@ -147,6 +147,7 @@ def test_labels_that_look_alike_get_a_warning():
     [
         (CLEAN.replace("1.125", '"1,125"'), "thousands separator"),
         (SEMICOLONS.replace("1,125", "1.125"), "here a comma"),
+        (CLEAN.replace("1.125", "#DIV/0!"), "Fill in or remove"),
         (CLEAN.replace("note", "reward"), "more than one column"),
         (CLEAN + CLEAN.replace("\n", ",more\n"), "line 6 has more fields"),
         (CLEAN.replace("NA,0.5,0.125,NA,", "NA,0,0.5,0.125,NA,"), "line 4 has more fields"),

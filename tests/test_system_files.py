@@ -210,8 +210,9 @@ def test_a_quotation_mark_that_never_closes_stops_the_run_early(tmp_path, monkey
         (HEADER + "a,1,1,\n" * 400 + "a,1\n", "line 402 has fewer fields"),
         (HEADER + "a,1,1,\n" * 400 + "a,1,1,,\n", "line 402 has more fields"),
         ('{"action": "a"}\n' * 400 + "{oops\n", "before line 40[12]"),
+        ('{"action": "a"}\n' * 400 + "3\n", "line 401: Expected OBJECT"),
     ],
-    ids=["short", "long", "json"],
+    ids=["short", "long", "json", "no object"],
 )
 def test_the_first_batch_comes_before_a_late_fault(tmp_path, monkeypatch, content, words):
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 500)

@@ -108,7 +108,8 @@ def _parse(strings: pa.Array, comma: bool) -> pa.Array:
 
 
 def _hint(cell: str, comma: bool) -> str:
-    if not any(character.isdigit() for character in cell):
+    # A spreadsheet's error, such as #DIV/0!, is no misspelt number.
+    if cell.startswith("#") or not any(character.isdigit() for character in cell):
         return "Fill in or remove such rows; none is dropped for you."
     mark, example = ("comma", "-1234,5") if comma else ("point", "-1234.5")
     return (

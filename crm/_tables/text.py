@@ -109,6 +109,7 @@ def _json(engine: duckdb.DuckDBPyConnection, block: str, routes: list[Route]) ->
         io.BytesIO(data),
         columns=columns,
         format="newline_delimited",
+        records="true",
         maximum_object_size=len(data) + 2**10,
     )
     chosen = []
