@@ -71,7 +71,9 @@ def _gain_estimate(scores: Scores, explore: float) -> float | None:
     )
 
 
-def rows_needed(scorer: Scorer, scores: Scores, gain: float | None, delta: float, rows: int) -> int | None:
+def rows_needed(
+    scorer: Scorer, scores: Scores, gain: float | None, delta: float, rows: int
+) -> int | None:
     """The length at which the verdict's own bets would decide four times in five.
 
     It takes ``gain`` for the truth, and the histograms for the distributions of the scores.

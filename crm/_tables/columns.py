@@ -19,8 +19,8 @@ from crm._tables import cells
 from crm._tables.faults import Faults
 from crm._tables.names import Labels, key, label, listing
 from crm._tables.offers import FORMAT_HINT, Offers, read_offers
+from crm._tables.reading import Reading
 from crm._tables.sources import Batch
-from crm._tables.text import Reading
 from crm._units import Units
 from crm._validation import Floats
 
@@ -107,7 +107,7 @@ class LogColumns:
             self.propensity: "Name that column with --propensity, or give one number such as 1/3.",
         }
         optional = frozenset([] if _number(self.propensity) is None else [self.propensity])
-        return Reading(encoding, optional=optional, hints=hints)
+        return Reading(encoding, optional=optional, hints=hints, labels=frozenset([self.action]))
 
     def read(self, batch: Batch, more_numbers: dict[str, str], faults: Faults) -> Rows:
         hints = {

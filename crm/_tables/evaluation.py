@@ -15,10 +15,10 @@ from crm._tables.candidates import Always, Candidate, Learned, ProbabilityColumn
 from crm._tables.columns import LogColumns
 from crm._tables.faults import Fault, Faults, describe
 from crm._tables.features import unknown_warnings
-from crm._tables.names import listing, lookalikes
+from crm._tables.names import key, listing, lookalikes
 from crm._tables.prediction import batch_rows
+from crm._tables.reading import Reading
 from crm._tables.sources import BATCH_ROWS, Batch, batches, library
-from crm._tables.text import Reading
 from crm._totals import Totals
 
 MAX_LABELS, MAX_CANDIDATES = 100_000, 200
@@ -91,7 +91,10 @@ class TableEvaluation:
             return [self._scan_table(partition, reading)]
 
         found = list(frame.columns)
-        places = self.columns.reading(None).locate(self._names, found, "the frame").values()
+        # A name such as context.device may stand for a value that is nested in a column.
+        keys, roots = set(map(key, found)), {name: name.partition(".")[0] for name in self._names}
+        names = [r if key(n) not in keys and key(r) in keys else n for n, r in roots.items()]
+        places = self.columns.reading(None).locate(names, found, "the frame").values()
         needed = [found[i] for i in sorted(set(places))]
         scans = [dask.delayed(scan)(part, i) for i, part in enumerate(frame[needed].to_delayed())]
         scheduler = dask.base.get_scheduler(collections=[frame])
@@ -149,6 +152,7 @@ class TableEvaluation:
         for policy in self._policies:
             self._check(policy, scan)
         question, reports = self.question, {}
+        counts = {name: scan.taken[name] for name in scan.firsts}
         candidates = self.candidates or {name: Always(name) for name in sorted(scan.firsts)}
         if question.together is not None:
             question = replace(question, together=len(candidates))
@@ -164,13 +168,14 @@ class TableEvaluation:
                     report.warnings.append(f"The log never shows {share}.")
             unknown = scan.unknown.get(name, Counter())
             report.warnings.extend(unknown_warnings(unknown, summary.n, least_share=0.1))
-            report.warnings.extend(scan.warnings + lookalikes(seen))
+            report.warnings.extend(scan.warnings + lookalikes(seen, counts))
         return reports
 
     def _check(self, policy: Candidate, scan: Scan) -> None:
         seen = list(scan.firsts)
         if isinstance(policy, Uniform) and (extra := seen[policy.n_actions :]):
             hint = f"The log has {len(seen)} distinct actions; is --uniform right?"
+            hint = " ".join([hint, *lookalikes(seen)])
             count = sum(scan.taken[label] for label in extra)
             fault = Fault(*scan.firsts[extra[0]], extra[0], hint, count)
             rule = f"name at most {policy.n_actions} actions"
