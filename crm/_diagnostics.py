@@ -11,7 +11,7 @@ from crm._inputs import linear_scores
 from crm._log import Log, features_of, independent_rows, inputs_of
 from crm._results import IMPOSSIBLE_WEIGHTS
 from crm._splits import Split
-from crm._totals import Scores
+from crm._totals import WEIGHTS, Scores
 from crm._validation import Floats, Indices, Matrix, dense
 
 # Weights may exceed 1 by this factor through floating-point rounding alone.
@@ -109,7 +109,7 @@ def weight_discount(
     True propensities give a mean weight of at most 1. The factor is 0 if that is ruled out.
     """
     n, excess = scores.n, 1.0
-    for counts in (each for name, each in scores.histograms.items() if "weight" in str(name)):
+    for counts in (scores.histograms[name] for name in WEIGHTS if name in scores.histograms):
         if lower_mean(counts, 0.05, kl) > _ROUNDED_ONE:
             if lower_mean(counts, 1e-5, kl) > _ROUNDED_ONE:
                 return 0.0, [IMPOSSIBLE_WEIGHTS]

@@ -4,12 +4,13 @@ A histogram is an array with one count for each knot, so those of two parts of a
 proves that the bound from a histogram is never above the bound from the terms themselves.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from crm._validation import Floats
+from crm._validation import Bools, Floats
 
 # There are 64 knots to each doubling. They are moved down a little, so that the first is zero.
 _PER_OCTAVE, _LOWEST, _HIGHEST = 64, -30, 40
@@ -29,8 +30,11 @@ _HALVINGS = 70
 _SAFE_SIDE = 1 - 1e-10
 
 
-def histogram(terms: Floats, weights: Floats | None = None) -> Floats:
-    """Split each term between the knots on either side of it, in the shares that keep its mean."""
+def histogram(terms: Floats, weights: Floats | None = None, apart: Bools | None = None) -> Floats:
+    """Split each term between the knots on either side of it, in the shares that keep its mean.
+
+    With ``apart`` there are two histograms, and the second holds the terms that it marks.
+    """
     # A float's leading bits, its exponent and six of its fraction, number the knot below it. The
     # remaining bits measure how far it lies toward the next knot.
     shifted = np.minimum(terms, _CEILING, dtype=np.float64)
@@ -40,11 +44,14 @@ def histogram(terms: Floats, weights: Floats | None = None) -> Floats:
     # Working in place makes a pass over a large log markedly faster.
     bits >>= _SPARE_BITS
     bits -= _FIRST_KNOT
-    spare = spare if weights is None else spare * weights
-    moved = _SPARE_UNIT * np.bincount(bits, spare, len(KNOTS))
-    counts: Floats = np.bincount(bits, weights, len(KNOTS)) - moved
+    shape = (len(KNOTS),) if apart is None else (2, len(KNOTS))
+    if apart is not None:
+        bits += apart * len(KNOTS)
+    spare, size = spare if weights is None else spare * weights, math.prod(shape)
+    moved = _SPARE_UNIT * np.bincount(bits, spare, size)
+    counts: Floats = np.bincount(bits, weights, size) - moved
     counts[1:] += moved[:-1]
-    return counts
+    return counts.reshape(shape)
 
 
 def mixed_histogram(terms: Floats, probabilities: Floats) -> Floats:
@@ -52,12 +59,6 @@ def mixed_histogram(terms: Floats, probabilities: Floats) -> Floats:
     counts = histogram(terms.ravel(), probabilities.ravel())
     counts[0] += len(terms) - probabilities.sum()
     return counts
-
-
-def signed_histogram(terms: Floats) -> Floats:
-    """Two histograms: of the terms that are not negative, and of the sizes of the others."""
-    negative = terms < 0
-    return np.array([histogram(terms[~negative]), histogram(-terms[negative])])
 
 
 class Game(NamedTuple):

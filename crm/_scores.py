@@ -9,11 +9,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from crm._histogram import KNOTS, Game, least_claim, mixed_histogram
+from crm._histogram import KNOTS, Game, histogram, least_claim, mixed_histogram
 from crm._log import FLOOR_ROUNDING
 from crm._totals import Scores, Terms, Totals
 from crm._units import Units
-from crm._validation import Floats, Indices
+from crm._validation import Bools, Floats, Indices
+
+_AT_ZERO, _AT_ONE = histogram(np.zeros(1)), histogram(np.ones(1))
 
 
 class Weights(NamedTuple):
@@ -166,6 +168,18 @@ class Scorer:
     def gain_upper(self, scores: Scores, delta: float) -> float:
         """The other end, with the other play counted as reward 1."""
         return 1 - self.discount * float(np.clip(self._bound(scores, "loss", delta), 0, 2))
+
+
+def binary_histograms(weights: Floats, rewarded: Bools) -> Totals:
+    """A faster way to the scores against the logging policy, if every reward is 0 or 1.
+
+    Each score is then the weight, 0 or 1, so one pass over the weights serves them all.
+    """
+    (lost, won), wins = histogram(weights, apart=rewarded), np.count_nonzero(rewarded)
+    losses = len(weights) - wins
+    plain = {"value": won + losses * _AT_ZERO, "shortfall": lost + wins * _AT_ZERO}
+    paired = {"gain": won + losses * _AT_ONE, "loss": lost + wins * _AT_ONE}
+    return Totals(**plain, **paired, weight=won + lost)
 
 
 def capped_predictions(predictions: Floats | float, logger: Floats, shift: float) -> Floats:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from crm._fingerprint import Fingerprint, row_hashes
-from crm._scores import Scorer, Weights
+from crm._scores import Scorer, Weights, binary_histograms
 from crm._totals import Additive, GroupSums, Scores, Terms, Totals
 from crm._units import Units
 from crm._validation import Floats, Indices, Matrix
@@ -169,20 +169,34 @@ class Summariser:
             mostly_idle = 3 * len(rows) < len(self.outcomes)
             if mostly_idle:
                 idle, its_rival, everywhere = self._idle
-                replaced = Scores.of(self._terms(idle, its_rival, rows))
-                return everywhere + -replaced + Scores.of(self._terms(own, rival, rows))
+                replaced = self._of_rows(idle, its_rival, rows)
+                return everywhere + -replaced + self._of_rows(own, rival, rows)
         return self._in_chunks(own, rival)
 
     def _in_chunks(self, own: Weights, rival: Weights | None) -> Scores:
         chunks = (slice(i, i + _CHUNK_ROWS) for i in range(0, len(self.outcomes), _CHUNK_ROWS))
-        return sum((Scores.of(self._terms(own, rival, rows)) for rows in chunks), Scores())
+        return sum((self._of_rows(own, rival, rows) for rows in chunks), Scores())
+
+    def _of_rows(self, own: Weights, rival: Weights | None, rows: Indices | slice) -> Scores:
+        if rival is None and self.model is None and not self.scorer.centres:
+            outcomes, weights = self.outcomes[rows], own.own[rows]
+            if np.all((outcomes == self.units.low) | (outcomes == self.units.high)):
+                rewarded = outcomes == self.units.value(1)
+                terms: Terms = {"weight": weights, "weighted": weights * rewarded}
+                terms |= {"reward": rewarded.astype(float), **_outcome_terms(outcomes, weights)}
+                return Scores.of(terms, binary_histograms(weights, rewarded))
+        return Scores.of(self._terms(own, rival, rows))
 
     def _terms(self, own: Weights, rival: Weights | None, rows: Indices | slice) -> Terms:
         outcomes, own, rival = self.outcomes[rows], own.at(rows), rival and rival.at(rows)
         rewards = self.units.unit_rewards(outcomes)
-        terms = self.scorer.terms(rewards, own, rival)
-        terms |= {"outcome": outcomes, "weighted outcome": own.own * outcomes}
+        terms = self.scorer.terms(rewards, own, rival) | _outcome_terms(outcomes, own.own)
         if self.model is not None:
             terms["modelled"] = modelled = own.centred(rewards, None)
             terms["modelled gain"] = modelled - (rival.centred(rewards, None) if rival else rewards)
         return terms
+
+
+def _outcome_terms(outcomes: Floats, weights: Floats) -> Terms:
+    """These keep the user's own units, in which rescaling would lose digits."""
+    return {"outcome": outcomes, "weighted outcome": weights * outcomes}

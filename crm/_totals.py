@@ -10,15 +10,16 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from crm._histogram import histogram, signed_histogram
+from crm._histogram import histogram
 from crm._validation import Floats
 
 # One number a row for each name. A centred score, which may be negative, is named by a pair.
 Terms: TypeAlias = dict[Hashable, Floats]
 
-# These non-negative terms are bet on. Any other that has a plain name is only summed.
-_BET_ON = {"value", "shortfall", "gain", "loss", "weight", "baseline weight"}
-_PRODUCTS = [(name, name) for name in ("weight", "baseline weight", "weighted")]
+# These non-negative terms are bet on, and so are the weights. Any other plain name is only summed.
+_BET_ON = {"value", "shortfall", "gain", "loss"}
+WEIGHTS = ("weight", "baseline weight")
+_PRODUCTS = [(name, name) for name in (*WEIGHTS, "weighted")]
 _PRODUCTS += [("weight", "weighted")]
 
 
@@ -51,15 +52,16 @@ class Scores(Additive):
     sums: Totals = field(default_factory=Totals)
 
     @classmethod
-    def of(cls, terms: Terms) -> Self:
-        histograms, sums = Totals(), Totals()
+    def of(cls, terms: Terms, known: Totals | None = None) -> Self:
+        """``known`` holds any histograms that were found in a faster way."""
+        histograms, sums = Totals(known or {}), Totals()
         for name, column in terms.items():
             if isinstance(name, tuple):
-                histograms[name] = signed_histogram(column)
-                continue
-            if name in _BET_ON:
+                histograms[name] = histogram(np.abs(column), apart=column < 0)
+            elif name in (*_BET_ON, *WEIGHTS) and name not in histograms:
                 histograms[name] = histogram(column)
-            sums[name] = float(column.sum())
+            if isinstance(name, str) and name not in _BET_ON:
+                sums[name] = float(column.sum())
         sums.update({(a, b): float(terms[a] @ terms[b]) for a, b in _PRODUCTS if a in terms})
         return cls(len(column), histograms, sums)
 

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from crm._histogram import Game, least_claim, log_wealth
 from crm._log import FLOOR_HINT, FLOOR_ROUNDING
 from crm._scores import Scorer
-from crm._totals import Scores
+from crm._totals import WEIGHTS, Scores
 from crm._units import Units
 
 CONTRADICTION = "The two bounds contradict each other, so neither is given."
@@ -81,7 +81,7 @@ def rows_needed(
     if gain is None or scorer.discount < 1:
         return None
     name, edge = ("gain", gain) if gain > 0 else ("loss", -gain - scorer.explore)
-    if edge <= 0 or any(map(scores.strays, ("weight", "baseline weight"))):
+    if edge <= 0 or any(map(scores.strays, WEIGHTS)):
         return None
     games = scorer.games(scores, name)
     variance = min(game.counts @ (game.terms - game.mean) ** 2 for game in games) / scores.n

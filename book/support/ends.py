@@ -57,8 +57,8 @@ class Rebuild:
             value = self._doubly_robust(policy, q)
             gain = kept * value - (r if baseline is None else self._doubly_robust(baseline, q))
             limits = (max(below, 1), max(above, 1)) if baseline is None else (most, most)
-            parts = [(value, below, 0), (-value, 1 + above, 0)]
-            parts += [(gain, limits[0], 0), (-gain, limits[1], alpha)]
+            parts = [(value, below, 0.0), (-value, 1 + above, 0.0)]
+            parts += [(gain, limits[0], 0.0), (-gain, limits[1], alpha)]
             for each, (term, depth, excess) in zip(centred, parts, strict=True):
                 each.append((self._by_group(term), depth, excess, stake))
         rest, bounds = 1 / 8 if self.floor else 1, []

@@ -117,7 +117,8 @@ class TableEvaluation:
         if not (self.candidates and all(type(p) is ProbabilityColumn for p in self._policies)):
             found.taken.update(totals(names, np.bincount(indices)))
             # Names are numbered as they first appear, so the running maximum finds each.
-            starts = np.searchsorted(np.maximum.accumulate(indices), np.arange(len(names)))
+            early = indices[: np.argmax(indices == len(names) - 1) + 1]
+            starts = np.searchsorted(np.maximum.accumulate(early), np.arange(len(names)))
             for name, start in zip(names, starts.tolist(), strict=True):
                 found.firsts[name] = batch.source, batch.start + start + 1
         rival, candidates = self.baseline.play(sight) if self.baseline else None, self.candidates
