@@ -4,6 +4,7 @@ import contextlib
 import io
 import itertools
 import re
+import shlex
 import subprocess
 import sys
 import textwrap
@@ -13,8 +14,8 @@ from crm._cli.commands import main
 from support.claims import cells
 
 _BLOCK = re.compile(r"^```sh\n(.*?)^```$", re.M | re.S)
-# These characters mean nothing to a shell, which would only split them at the spaces.
-_PLAIN_CRM = re.compile(r"crm ([\w .-]+?)(?: > ([\w.-]+))?")
+# A shell would only split these characters at the spaces that are not between quotes.
+_PLAIN_CRM = re.compile(r'crm ((?:[\w ./-]|"[\w ./-]*")+?)(?: > ([\w.-]+))?')
 
 
 class Terminal:
@@ -48,6 +49,6 @@ def _execute(command: str) -> int:
         print(done.stderr, end="", file=sys.stderr)
         return done.returncode
     if not call[2]:
-        return main(call[1].split())
+        return main(shlex.split(call[1]))
     with open(call[2], "w", encoding="utf-8") as file, contextlib.redirect_stdout(file):
-        return main(call[1].split())
+        return main(shlex.split(call[1]))
