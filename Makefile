@@ -46,6 +46,7 @@ mutate: all-tools
 
 data: book-tools
 	@$(RUN) python -m support.fashion_mnist
+	@$(RUN) python -m support.hillstrom
 
 # NAME=learning resumes benchmarks/learning.py. Add FRESH=1 to discard its saved results.
 benchmark: all-tools

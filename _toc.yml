@@ -40,6 +40,7 @@ parts:
       - file: book/certificates
       - file: book/own-model
       - file: book/your-own-log
+      - file: book/real-experiment
   - caption: V. Verification
     numbered: 2
     chapters:

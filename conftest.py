@@ -7,7 +7,7 @@ from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
 from crm._cli.commands import main
-from support import fashion_mnist
+from support import fashion_mnist, hillstrom
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -77,3 +77,6 @@ def pytest_runtest_setup(item):
     needs_data = "fashion-mnist" in tags or item.get_closest_marker("fashion_mnist")
     if needs_data and fashion_mnist.find() is None:
         skip_or_fail(fashion_mnist.HOW_TO_GET)
+    # No system package holds this file, so CI too may lack it.
+    if hillstrom.TAG in tags and hillstrom.find() is None:
+        pytest.skip(hillstrom.HOW_TO_GET)

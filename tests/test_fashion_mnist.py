@@ -30,7 +30,7 @@ def test_a_bad_download_is_not_kept(mirror):
     (mirror / "train-images-idx3-ubyte.gz").write_bytes(b"junk")
     with pytest.raises(OSError, match="wrong checksum"):
         fashion_mnist.download()
-    assert not list((mirror / "mine").iterdir())
+    assert not list(mirror.glob("mine/*"))
     with pytest.raises(ValueError, match="damaged"):
         fashion_mnist.read_idx(mirror / "train-images-idx3-ubyte.gz")
 

@@ -7,9 +7,15 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
+from support import hillstrom
+
 
 def execute(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
+    tags = {tag for cell in notebook.cells for tag in cell.metadata.get("tags", [])}
+    if hillstrom.TAG in tags and hillstrom.find() is None:
+        print(f"{path}: skipped, because it {hillstrom.HOW_TO_GET}")
+        return
     NotebookClient(
         notebook,
         timeout=600,

@@ -27,6 +27,10 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
+      # If its site is down, the cells that need it are skipped.
+      - name: Download Hillstrom's e-mail experiment
+        run: PYTHONPATH=book python -m support.hillstrom
+        continue-on-error: true
       - name: Lint, build, test, and check the proofs with Coq
         run: bash .ci/run
       - uses: actions/upload-pages-artifact@v5

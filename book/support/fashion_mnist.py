@@ -4,14 +4,14 @@
 """
 
 import gzip
-import hashlib
 import os
-import urllib.request
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
+from support import downloads
 
 HOW_TO_GET = (
     "needs Fashion-MNIST: run `make data`, or `apt-get install dataset-fashion-mnist`, "
@@ -40,20 +40,9 @@ def find() -> Path | None:
 
 def download() -> Path:
     folder = _download_folder()
-    folder.mkdir(parents=True, exist_ok=True)
     for name, checksum in _MD5.items():
-        if (folder / name).exists():
-            continue
-        try:
-            with urllib.request.urlopen(_URL + name, timeout=60) as response:
-                content = response.read()
-        except OSError as error:
-            raise OSError(f"could not download {name} ({error}). This {HOW_TO_GET}") from error
-        if hashlib.md5(content, usedforsecurity=False).hexdigest() != checksum:
-            raise OSError(f"the download of {name} has the wrong checksum, and was not kept")
-        partial = folder / f"{name}.partial"
-        partial.write_bytes(content)
-        partial.replace(folder / name)
+        if not (folder / name).exists():
+            downloads.keep(downloads.fetch(_URL + name, "md5", checksum, HOW_TO_GET), folder / name)
     return folder
 
 
@@ -75,8 +64,7 @@ def read_idx(path: Path) -> NDArray[np.uint8]:
 
 
 def _download_folder() -> Path:
-    cache_home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("CRM_FASHION_MNIST") or cache_home / "crm" / "fashion-mnist")
+    return Path(os.environ.get("CRM_FASHION_MNIST") or downloads.cache_folder() / "fashion-mnist")
 
 
 if __name__ == "__main__":
