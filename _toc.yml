@@ -42,6 +42,7 @@ parts:
       - file: book/comparing
       - file: book/repeated-looks
       - file: book/your-own-log
+      - file: book/real-experiment
   - caption: V. Verification
     numbered: 2
     chapters:
