@@ -55,7 +55,7 @@ def save_plot(result: Report | Guarantee | Comparison, file: PlotFile) -> None:
     style: Any = {"text.parse_math": False, "font.size": 11, "axes.titlesize": 11}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
-        figure = Figure((5.6, sum(heights)), layout="constrained")
+        figure = Figure((5.2, sum(heights)), layout="constrained")
         panels = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)
         first, *others = (panel.subplots() for panel in panels[:, 0])
         _draw_gains(
@@ -105,9 +105,11 @@ def _draw_gains(axes: Any, gains: list[tuple[str, Result]], first: Result) -> No
     title = "Fall in mean cost" if first.units.costs else "Gain in mean reward"
     learned = isinstance(first, Guarantee)
     title += " of the learned policy" if learned else f" against {_short(first.baseline, 44)}"
-    note = f"Each end holds {first.confidence}. A dot is an estimate."
-    axes.set(ylim=(len(gains) - 0.6, -0.7), yticks=[], xlabel=textwrap.fill(note, 60))
-    axes.set_title(textwrap.fill(title, 55), weight="bold")
+    together = isinstance(first, Report) and first.n_candidates
+    note = f"{'The ends hold' if together else 'Each end holds'} {first.confidence}. "
+    note += "A dot is an estimate."
+    axes.set(ylim=(len(gains) - 0.6, -0.7), yticks=[], xlabel=textwrap.fill(note, 56))
+    axes.set_title(textwrap.fill(title, 50), weight="bold")
     axes.locator_params(axis="x", nbins=5)
     axes.spines[["top", "right", "left"]].set_visible(False)
 

@@ -110,12 +110,14 @@ class Certificate(Guarantee):
         gain_over_constant_lower: With its own probability ``1 - delta``, the policy improves on
             the best single action by at least this. Unless it is positive, personalising has not
             been shown to help. The methods ``"pac-bayes"`` and ``"london-sandler"`` leave it None,
-            with the next two entries.
+            with the next four entries.
         best_action: Among the single actions that the policy was not shown to beat, if there are
             any, the label of the one that looks best.
-        gain_upper, gain_estimate, rows_needed: As in a :class:`Report`. The estimate counts
-            exploration as the worst outcome, and the upper end counts it as the best.
-        baseline, groups: As in a :class:`Report`.
+        gain_upper: As in a :class:`Report`, with exploration counted as the best outcome.
+        gain_estimate: As in a :class:`Report`, with exploration counted as the worst outcome.
+        rows_needed: As in a :class:`Report`, supposing that the policy gets no better.
+        baseline: What the policy was compared with.
+        groups: The number of groups, or None. With groups, each mean is over the groups' means.
         action_shares: Each action's mean probability, in a sample of the log's rows.
         feature_importances: For each feature, the share of decisions that change if it is
             shuffled. It is empty with action features, or with over 100 features.

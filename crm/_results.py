@@ -111,7 +111,9 @@ class Result:
         glued = unbroken if self.baseline == LOGGER else str
         beats = glued(f"it beats {self.baseline}")
         if self.verdict == "undecided":
-            verdict = f"undecided for {subject}: this log {glued('cannot show that ')}{beats}"
+            verdict = (
+                f"the case for {subject} is undecided: this log {glued('cannot show that ')}{beats}"
+            )
         elif self.verdict == "better":
             margin = glued(" by at least ") + text(self.gain_lower, "down")
             verdict = f"{subject} is better: {beats}{margin}"
