@@ -43,8 +43,8 @@ def evaluate(
     It also bounds the gain over a baseline, and gives a verdict: :prf:ref:`paired-gain`.
 
     The bounds hold for any number of rows, even if the logging policy never takes some action or
-    learns as it goes. They need true propensities, contexts and outcomes that are drawn
-    independently, and a candidate that was chosen without this log.
+    (unless the log has groups) learns as it goes. They need true propensities, contexts and
+    outcomes that are drawn independently, and a candidate that was chosen without this log.
 
     Args:
         log: The log.
@@ -56,9 +56,10 @@ def evaluate(
         delta: The chance that a guarantee may fail.
         baseline: The policy to beat, in any form that ``target`` takes. By default, it is the
             logging policy.
-        reward_model: A (rows, actions) matrix of predicted outcomes, made without these rows. It
-            gives a doubly robust estimate and, if the log has a ``min_propensity``, narrower
-            bounds: :prf:ref:`known-floor`. Predictions are clipped to the log's range.
+        reward_model: A (rows, actions) matrix of predicted outcomes, made without any of these
+            rows, so not by cross-fitting. It gives a doubly robust estimate and, if the log has a
+            ``min_propensity``, narrower bounds: :prf:ref:`known-floor`. Predictions are
+            clipped to the log's range.
         anytime: Whether the bounds must hold at every length of a growing log at once, so that
             you may look every day and stop when you like: :prf:ref:`anytime-interval`.
 

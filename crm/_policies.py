@@ -108,9 +108,10 @@ class Certificate(Guarantee):
             at least this. Positive is better, for costs too. If the baseline is a logging policy
             that changed, the gain is over its average in the scored rows, not its last version.
         gain_over_constant_lower: With its own probability ``1 - delta``, the policy improves on
-            the best single action by at least this. Unless it is positive, personalising has not
-            been shown to help. The methods ``"pac-bayes"`` and ``"london-sandler"`` leave it None,
-            with the next four entries.
+            the best of the log's actions, taken always, by at least this. Declare any action that
+            the log might not show. Unless it is positive, personalising has not been shown to
+            help. It is None with action features. The methods ``"pac-bayes"`` and
+            ``"london-sandler"`` leave it None too, with the next four entries.
         best_action: Among the single actions that the policy was not shown to beat, if there are
             any, the label of the one that looks best.
         gain_upper: As in a :class:`Report`, with exploration counted as the best outcome.

@@ -54,14 +54,16 @@ class Question:
         scorer = Scorer.of(self.units, self.floor, self.modelled)
         return replace(scorer, against_logger=self.baseline is None, anytime=self.anytime)
 
-    def report(self, summary: Summary, candidate: Named, taken: Collection[Hashable]) -> Report:
-        """``taken`` holds the actions that the log shows."""
+    def report(
+        self, summary: Summary, candidate: Named, taken: Collection[Hashable], unseen: float = 0
+    ) -> Report:
+        """``taken`` holds the logged actions. ``unseen`` is a share of others that lack labels."""
         scores, units = summary.by_group.scores() if self.grouped else summary.scores, self.units
         n, sums = summary.n, scores.sums
         moments = summary.propensities / n, summary.squared_propensities / n
         discount, notes = weight_discount(scores, 0, *moments)
         policies = {"candidate": summary.candidate, "baseline": summary.baseline}
-        unseen = sum(signs.unseen_share(taken, n) for signs in policies.values())
+        unseen += sum(signs.unseen_share(taken, n) for signs in policies.values())
         scorer = guarded(self.scorer, scores, discount, unseen)
 
         # Each of the four ends of each candidate gets an equal share, if they must hold together.
@@ -117,7 +119,9 @@ class Question:
             f"every possible {self.units.name} in the range",
             f"{fixed} not fitted to this log or chosen with it",
             *["a reward model made without these rows"] * self.modelled,
-            *["the same options at every look, and rows only added, in order"] * self.anytime,
+            "the same options and reward model at every look, and rows only added, in order"
+            if self.anytime
+            else "one look, at a number of rows that was fixed in advance",
         ]
 
     def _warnings(

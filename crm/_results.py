@@ -21,13 +21,15 @@ IMPOSSIBLE_WEIGHTS = (
 LOGGER = "the logged policy"
 GROUPED = (
     "independent groups, from the same source as future ones, in which no action changes the "
-    "number of rows or another row's context, propensities or outcome"
+    "number of rows or another row's context, propensities or outcome; a logging policy that did "
+    "not learn from this log"
 )
+OFFERS = "available actions that no earlier action changed, and that the policy is always told"
 
 
 def floor_assumptions(floor: float | None) -> list[str]:
     text = "every available action had a probability of at least {:.6g} in every row, by design"
-    return [] if floor is None else [text.format(floor)]
+    return [] if floor is None else [text.format(floor), "policies that take no other action"]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -126,8 +128,8 @@ class Result:
         lines.append(("Verdict", verdict))
         if self.rows_needed is not None:
             needed = (
-                f"an estimated {self.rows_needed:,} rows in all, to decide four times in five if "
-                "the gain is as estimated. This is no guarantee."
+                f"an estimated {self.rows_needed:,} rows in a new log, to decide four times in "
+                "five if the gain is as estimated. This is no guarantee."
             )
             lines.append(("Needs", needed))
         return lines
@@ -154,8 +156,8 @@ class Report(Result):
             policy that changed, the gain is over its average in the log, not its last version.
         gain_upper: With its own probability ``1 - delta``, the gain is at most this.
         gain_estimate: The doubly robust estimate of the gain, or else the difference by SNIPS.
-        rows_needed: If the verdict is undecided, an estimate of the rows in all that would decide
-            it four times in five. It is None if the log gives no sign that any number would.
+        rows_needed: If the verdict is undecided, an estimate of the length of a new log that would
+            decide it four times in five. It is None if the log gives no sign that any would.
         effective_sample_size: The squared sum of the weights over their sum of squares.
         delta: The chance that a guarantee may fail.
         anytime: Whether the bounds hold at every length of the log at once.
@@ -292,10 +294,13 @@ class Guarantee(Result):
     def _behaviour(self) -> list[Line]:
         lines, gain = [], self.gain_over_constant_lower
         if gain is not None and gain > 0:
+            rivals = f"each of the log's {len(self.action_shares)} single actions"
+            text = f"it helps: it beats {rivals}"
+            if OFFERS in self.assumptions:
+                # A fixed ranking of the actions could do this, with no personalising.
+                text = f"it beats {rivals}, with uniform play where that one is not available,"
             margin = f"{self.units.text(gain, 'down')}, {self.confidence}"
-            lines.append(
-                ("Tailoring", f"it helps: it beats every single action by at least {margin}")
-            )
+            lines.append(("Tailoring", f"{text} by at least {margin}"))
         elif gain is not None and not self.withdrawn:
             simpler = f"always {self.best_action!r} may do as well"
             lines.append(("Tailoring", f"personalising has not been shown to help: {simpler}"))

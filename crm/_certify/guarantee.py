@@ -11,7 +11,7 @@ from crm._diagnostics import certificate_warnings, support_warnings, weight_disc
 from crm._histogram import KNOTS
 from crm._log import Log, outcomes_of, units_of
 from crm._matching import action_names, logged_actions
-from crm._results import GROUPED, IMPOSSIBLE_WEIGHTS, Guarantee, floor_assumptions
+from crm._results import GROUPED, IMPOSSIBLE_WEIGHTS, OFFERS, Guarantee, floor_assumptions
 from crm._totals import Scores, scores_of
 from crm._verdict import floor_warnings, gain_fields, guarded
 
@@ -19,7 +19,6 @@ _SHUFFLED = (
     "independent rows, from the same source as future ones",
     "a logging policy that did not learn from this log (if it did, give --time)",
 )
-_OFFERS = "available actions that no earlier action changed, and that the policy is always told"
 _IN_TIME_ORDER = (
     "the true time order of the decisions",
     "contexts and outcomes drawn independently, from the same source as future ones",
@@ -58,6 +57,8 @@ def betting_guarantee(
         terms["rows"], units = len(scored.rows.rows), units_of(log)
         paired = gain_fields(scorer, scores, delta, len(log), units, notes)
         notes += floor_warnings(scorer, scores, log.propensities.min(), delta)
+    # With action features, a column is only a place in a list, and may hold any action.
+    if scored.rows is not None and log.action_features is None:
         pairing = guarded(replace(scorer, against_logger=False), scores, discount)
         over_best, best = gain_over_single_actions(protocol, pairing, scored.rows, delta)
         paired["gain_over_constant_lower"] = over_best * units.span
@@ -112,11 +113,11 @@ def guarantee_from(
         method=method,
         delta=delta,
         assumptions=[
-            *(rows if log.groups is None else [GROUPED, "a logging policy that did not learn"]),
+            *(rows if log.groups is None else [GROUPED]),
             "true propensities" + ", and the policy that wrote them" * logger_known,
             *floor_assumptions(protocol.scorer.most_weight and log.min_propensity),
             "features known before the action",
-            *[_OFFERS] * (log.available is not None),
+            *[OFFERS] * (log.available is not None),
             f"every possible {units.name} in the range",
             "no feature, setting or number of rows chosen by looking at this log",
             *assumptions,

@@ -204,7 +204,8 @@ def learn_table(
     from crm._tables.questions import baseline_of
 
     log = action, reward, cost, propensity, value_range, actions, time, available, min_propensity
-    columns, rival = LogColumns.checked(*log, group), baseline_of(baseline, baseline_action)
+    columns = LogColumns.checked(*log, group)
+    rival = baseline_of(baseline, baseline_action, columns)
     delta = validate.scalar("delta", delta, "(0, 1)")
     explore = validate.scalar("explore", explore, "[0, 1]")
     seed = validate.count("seed", seed, "[0, inf)")

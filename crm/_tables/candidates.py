@@ -97,10 +97,16 @@ class ActionColumn(Candidate):
         return Play(agree.astype(float), _one_hot(chosen) if sight.whole else None, signs)
 
 
+@dataclass(frozen=True)
 class Always(Candidate):
     """One action. Where that is not available, it takes any action that is."""
 
-    pattern = "always {!r}"
+    available: str | None = None
+
+    @property
+    def named(self) -> Named:
+        otherwise = " where available (or else any action that is)" * bool(self.available)
+        return Named(f"always {self.name!r}{otherwise}")
 
     def play(self, sight: Sight) -> Play:
         (names, indices), offers = sight.rows.actions, sight.rows.offers

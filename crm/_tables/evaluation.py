@@ -154,19 +154,26 @@ class TableEvaluation:
             self._check(policy, scan)
         question, reports = self.question, {}
         counts = {name: scan.taken[name] for name in scan.firsts}
-        candidates = self.candidates or {name: Always(name) for name in sorted(scan.firsts)}
+        candidates = self.candidates or {
+            name: Always(name, self.columns.available) for name in sorted(scan.firsts)
+        }
         if question.together is not None:
             question = replace(question, together=len(candidates))
         for name, candidate in candidates.items():
             summary, seen = scan.summary(name), list(scan.firsts)
             # What the stand-in took, before this action was met, was this action.
             summary.candidate.wanted.pop(_ANY_OTHER, None)
-            reports[name] = report = question.report(summary, candidate.named, scan.taken)
-            # Where the candidate's actions have labels, the report has named the unseen ones.
+            # Where the candidate's actions have labels, the report names the unseen ones itself.
+            unseen, actions = 0, 1
             if isinstance(candidate, Uniform) and not summary.candidate.wanted:
-                if (unseen := candidate.n_actions - len(seen)) > 0:
-                    share = f"{unseen} of the candidate's {candidate.n_actions} actions"
-                    report.warnings.append(f"The log never shows {share}.")
+                unseen, actions = candidate.n_actions - len(seen), candidate.n_actions
+            report = question.report(summary, candidate.named, scan.taken, unseen / actions)
+            if unseen:
+                share = f"{unseen} of the candidate's {actions} actions"
+                report.warnings.append(f"The log never shows {share}.")
+            if not self.candidates:
+                report.assumptions.append("no action that the log could have shown and does not")
+            reports[name] = report
             unknown = scan.unknown.get(name, Counter())
             report.warnings.extend(unknown_warnings(unknown, summary.n, least_share=0.1))
             report.warnings.extend(scan.warnings + lookalikes(seen, counts))

@@ -58,30 +58,32 @@ def evaluation_of(
     if model and set(model) != set(columns.declared or ()):
         raise ValueError("reward_model must name a column for each of the actions, and no others")
     found = _candidates(chosen, columns) + learned
-    found = found or [Always(name) for name in columns.declared or ()]
+    found = found or [Always(name, columns.available) for name in columns.declared or ()]
     if anytime and not found:
         raise ValueError(
             "anytime needs the same candidates at every look, so name them or give --actions"
         )
     names = Counter(each.name for each in found)
     candidates = {c.name if names[c.name] == 1 else str(c.named.description): c for c in found}
-    rival = baseline_of(baseline, baseline_action)
+    rival = baseline_of(baseline, baseline_action, columns)
     delta, flags = validate.scalar("delta", delta, "(0, 1)"), (bool(model), anytime, bool(group))
     named, count = rival.named if rival else None, len(candidates) if together else None
     question = Question(columns.units, delta, columns.floor, named, *flags, count)
     return TableEvaluation(columns, question, candidates, rival, model)
 
 
-def baseline_of(baseline: Hashable | None, column: str | None) -> Candidate | None:
+def baseline_of(
+    baseline: Hashable | None, column: str | None, columns: LogColumns
+) -> Candidate | None:
     if column is None:
-        return None if baseline is None else _always("baseline", baseline)
+        return None if baseline is None else _always("baseline", baseline, columns)
     if baseline is not None or not isinstance(column, str):
         raise ValueError("give a label as baseline or a column as baseline_action, and not both")
     return ActionColumn(column)
 
 
 def _candidates(chosen: Mapping[str, list[Any]], columns: LogColumns) -> list[Candidate]:
-    found: list[Candidate] = [_always("always", each) for each in chosen.get("always", ())]
+    found: list[Candidate] = [_always("always", each, columns) for each in chosen.get("always", ())]
     for kind, make in (("target", ProbabilityColumn), ("target_action", ActionColumn)):
         if not all(isinstance(name, str) for name in chosen.get(kind, ())):
             raise ValueError("target and target_action must be the names of columns")
@@ -94,10 +96,10 @@ def _candidates(chosen: Mapping[str, list[Any]], columns: LogColumns) -> list[Ca
     return list(dict.fromkeys(found))
 
 
-def _always(argument: str, action: Hashable) -> Always:
+def _always(argument: str, action: Hashable, columns: LogColumns) -> Always:
     if isinstance(action, Policy) or not isinstance(action, Hashable) or not label(action):
         raise ValueError(f"{argument} must be the label of an action")
-    return Always(label(action))
+    return Always(label(action), columns.available)
 
 
 def _model_columns(given: Mapping[Hashable, str] | None) -> dict[str, str]:
