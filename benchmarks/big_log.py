@@ -38,22 +38,19 @@ def write_log(path: Path, rows: int) -> None:
             )
 
 
+def watched(*arguments: str | Path) -> tuple[str, float, float]:
+    """What Python prints with these arguments, its CPU seconds, and its peak megabytes."""
+    command = [sys.executable, "-c", WATCH, sys.executable, *arguments]
+    printed, usage = subprocess.check_output(command, text=True).splitlines()
+    seconds, megabytes = map(float, usage.split())
+    return printed, seconds, megabytes
+
+
 def measure(rows: int) -> Record:
     with tempfile.TemporaryDirectory() as folder:
         write_log(path := Path(folder) / "log.parquet", rows)
-        command = [
-            sys.executable,
-            "-m",
-            "crm",
-            "evaluate",
-            path,
-            "--uniform",
-            str(ACTIONS),
-            "--json",
-        ]
-        output = subprocess.check_output([sys.executable, "-c", WATCH, *command], text=True)
-    report, usage = output.splitlines()
-    seconds, megabytes = map(float, usage.split())
+        options = "--uniform", str(ACTIONS), "--json"
+        report, seconds, megabytes = watched("-m", "crm", "evaluate", path, *options)
     ends = {end: json.loads(report)[end] for end in ("lower", "upper")}
     return {"seconds": seconds, "megabytes": megabytes} | ends
 

@@ -16,11 +16,17 @@ CASES = {
 }
 
 
-def measure(case: str) -> Record:
+def columns(case: str) -> tuple[np.ndarray, ...]:
+    """The actions, their probabilities under the logger and under the target, and the rewards."""
     logger, target, means = map(np.array, CASES[case])
     rng = np.random.default_rng(0)
     actions = rng.choice(len(logger), ROWS, p=logger)
-    p, pi, r = logger[actions], target[actions], 1.0 * (rng.random(ROWS) < means[actions])
+    return actions, logger[actions], target[actions], 1.0 * (rng.random(ROWS) < means[actions])
+
+
+def measure(case: str) -> Record:
+    _, target, means = map(np.array, CASES[case])
+    actions, p, pi, r = columns(case)
     rows = list(zip(p.tolist(), r.tolist(), pi.tolist(), strict=True))
 
     def ours() -> list[float]:
