@@ -82,7 +82,10 @@ def certificate_warnings(log: Log, n_actions: int) -> list[str]:
             "--time COL (in Python, time= for a table or time_ordered=True for a Log)."
         )
     if (rare := int(min((log.unit_rewards > 0).sum(), (log.unit_rewards < 1).sum()))) < 100:
-        found.append(f"All but {rare} outcomes are the same, so the log cannot show much.")
+        which = f"All but {rare}" if rare else "All"
+        found.append(f"{which} outcomes are the same, so the log cannot show much.")
+    if log.groups is not None and (groups := log.groups.max() + 1) < 30:
+        found.append(f"Few groups ({groups}): the log cannot say much.")
     unseen = n_actions - len(np.unique(log.actions))
     if unseen > 0 and log.action_features is None:
         found.append(f"The log never shows {unseen} of the {n_actions} actions.")

@@ -17,8 +17,8 @@ LEAST_PROPENSITY = 1e-100
 # A propensity may be this share of its floor, because 1/3 is often stored as 0.3333.
 FLOOR_ROUNDING = 0.9998
 FLOOR_HINT = (
-    "It must be a probability that every available action had in every row, by design. If the "
-    "actions on offer differ by row, list them with --available COL (in Python, available=)."
+    "The floor must be a probability that every available action had in every row, by design. If "
+    "the actions on offer differ by row, list them with --available COL (in Python, available=)."
 )
 
 

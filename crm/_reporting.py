@@ -52,7 +52,7 @@ class Question:
     @property
     def scorer(self) -> Scorer:
         scorer = Scorer.of(self.units, self.floor, self.modelled)
-        return replace(scorer, against_logger=self.baseline is None, anytime=self.anytime)
+        return replace(scorer, against_logger=self.baseline is None, anytime=bool(self.anytime))
 
     def report(
         self, summary: Summary, candidate: Named, taken: Collection[Hashable], unseen: float = 0

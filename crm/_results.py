@@ -155,7 +155,8 @@ class Report(Result):
             by at least this. Positive is better, for costs too. If the baseline is a logging
             policy that changed, the gain is over its average in the log, not its last version.
         gain_upper: With its own probability ``1 - delta``, the gain is at most this.
-        gain_estimate: The doubly robust estimate of the gain, or else the difference by SNIPS.
+        gain_estimate: The doubly robust estimate of the gain, if there is one and the bounds allow
+            it. Otherwise, the difference by SNIPS.
         rows_needed: If the verdict is undecided, an estimate of the length of a new log that would
             decide it four times in five. It is None if the log gives no sign that any would.
         effective_sample_size: The squared sum of the weights over their sum of squares.
@@ -177,7 +178,11 @@ class Report(Result):
 
     @property
     def best_estimate(self) -> float | None:
-        return self.snips if self.doubly_robust is None else self.doubly_robust
+        """A poor reward model can put its estimate outside the interval."""
+        plausible = (
+            self.doubly_robust is not None and self.lower <= self.doubly_robust <= self.upper
+        )
+        return self.doubly_robust if plausible else self.snips
 
     @property
     def confidence(self) -> str:

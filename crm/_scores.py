@@ -22,20 +22,26 @@ class Weights(NamedTuple):
     """A policy's importance weights in some rows."""
 
     own: Floats
-    # What a reward model adds to weight times reward, to make the doubly robust score.
-    correction: Floats | None = None
+    # A reward model's prediction for the policy as a whole, and for the logged action.
+    predicted: Floats | None = None
+    predicted_logged: Floats | None = None
     # For a baseline, the probability that it has in common with the candidate in each row.
     overlap: Floats | None = None
 
     def at(self, rows: Indices | slice) -> "Weights":
         return Weights(self.own[rows], *(None if x is None else x[rows] for x in self[1:]))
 
+    def error(self, rewards: Floats, centre: float | None) -> Floats:
+        """The weighted error of a constant prediction or, with None, of the model's."""
+        prediction = self.predicted_logged if centre is None else centre
+        assert prediction is not None
+        return self.own * (rewards - prediction)
+
     def centred(self, rewards: Floats, centre: float | None) -> Floats:
-        """The doubly robust score, for a constant prediction or, with None, for the model's."""
-        if centre is not None:
-            return centre + self.own * (rewards - centre)
-        assert self.correction is not None
-        return self.own * rewards + self.correction
+        """The doubly robust score for that prediction."""
+        prediction = self.predicted if centre is None else centre
+        assert prediction is not None
+        return prediction + self.error(rewards, centre)
 
 
 @dataclass(frozen=True)
@@ -86,8 +92,8 @@ class Scorer:
         terms["value"] = weighted if values is None else values
         terms["shortfall"] = candidate.own - weighted
         terms |= {("value", c): candidate.centred(rewards, c) for c in self.centres}
-        if baseline is not None:
-            terms |= {"baseline weight": baseline.own, "reward": baseline.own * rewards}
+        if None in self.centres:
+            terms["error"] = candidate.error(rewards, None)
         return terms | self.gain_terms(terms, rewards, baseline)
 
     def gain_terms(self, own: Terms, rewards: Floats, baseline: Weights | None) -> Terms:
@@ -104,6 +110,9 @@ class Scorer:
             "gain": np.maximum(kept * (own["weighted"] + common) + baseline.own * (1 - rewards), 0),
             "loss": np.maximum(kept * (missed + common) + baseline.own * rewards, 0),
         }
+        terms |= {"baseline weight": baseline.own, "baseline weighted": baseline.own * rewards}
+        if None in self.centres:
+            terms["baseline error"] = baseline.error(rewards, None)
         for c in self.centres:
             terms["gain", c] = kept * own["value", c] - baseline.centred(rewards, c)
         return terms
@@ -124,12 +133,13 @@ class Scorer:
         rest = 1 - sum(self.centres.values())
         games = [Game.of(scores.histograms[name], shifts.get(name, 0), rest)]
         for centre, stake in self.centres.items():
-            counts = scores.histograms[
-                "value" if name in ("value", "shortfall") else "gain", centre
-            ]
+            kind, lead = "value", _lead(scores, "", centre)
+            if name in ("gain", "loss"):
+                kind, lead = "gain", kept * lead - _lead(scores, "baseline ", centre)
+            counts = scores.histograms[kind, centre]
             # A bet on an upper end is a bet on the same terms with their sign changed.
-            counts = counts if name in shifts else counts[::-1]
-            excess = {"shortfall": -1, "loss": -kept}.get(name, 0)
+            counts, lead = (counts, lead) if name == kind else (counts[::-1], -lead)
+            excess = {"shortfall": -1, "loss": -kept}.get(name, 0) + max(lead, 0)
             games.append(Game.of_signed(counts, self._depths(centre)[name], excess, stake))
         return games
 
@@ -168,6 +178,19 @@ class Scorer:
     def gain_upper(self, scores: Scores, delta: float) -> float:
         """The other end, with the other play counted as reward 1."""
         return 1 - self.discount * float(np.clip(self._bound(scores, "loss", delta), 0, 2))
+
+
+def _lead(scores: Scores, whose: str, centre: float | None) -> float:
+    """How much of a centred score's mean would go if the weights were scaled to a mean of 1.
+
+    No score is credited with this, or rounded propensities would let a far centre win the bets.
+    """
+    if not scores.sums.get(f"{whose}weight"):
+        return 0.0
+    weight = scores.mean(f"{whose}weight")
+    if centre is None:
+        return (1 - 1 / weight) * scores.mean(f"{whose}error")
+    return (1 - 1 / weight) * (scores.mean(f"{whose}weighted") - centre * weight)
 
 
 def binary_histograms(weights: Floats, rewarded: Bools) -> Totals:

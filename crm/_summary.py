@@ -159,7 +159,7 @@ class Summariser:
             )
         logged, every = self.model
         predicted = (play.whole.matrix * every.over(play.whole.labels)).sum(axis=1)
-        return Weights(weights, predicted - weights * logged)
+        return Weights(weights, np.asarray(predicted, float), logged)
 
     def _scores(self, own: Weights, rival: Weights | None) -> Scores:
         # A deterministic candidate is idle in most rows, so several can share the work on those.

@@ -36,7 +36,7 @@ def guarded(scorer: Scorer, scores: Scores, discount: float, unseen: float = 0.0
                     raise ValueError(
                         f"the log contradicts min_propensity: it shows the {whose}'s actions too "
                         f"seldom, with a mean weight of {scores.mean(name):.3g} in place of 1. "
-                        f"{FLOOR_HINT}"
+                        f"Rounded probabilities can do this, so store them in full. {FLOOR_HINT}"
                     )
     return replace(scorer, discount=discount, slack=slack)
 
@@ -49,7 +49,7 @@ def gain_fields(
     if least > most:
         least, most = -1.0, 1.0
         notes += [CONTRADICTION] * (CONTRADICTION not in notes)
-    estimate = _gain_estimate(scores, scorer.explore)
+    estimate = _gain_estimate(scores, scorer.explore, least, most)
     needed = rows_needed(scorer, scores, estimate, delta, rows) if least <= 0 <= most else None
     return {
         "gain_lower": least * units.span,
@@ -59,16 +59,15 @@ def gain_fields(
     }
 
 
-def _gain_estimate(scores: Scores, explore: float) -> float | None:
-    """The doubly robust estimate if there is one, or else the difference of two by SNIPS."""
+def _gain_estimate(scores: Scores, explore: float, least: float, most: float) -> float | None:
+    """The doubly robust estimate, unless the bounds rule it out, or else that of SNIPS."""
     sums = scores.sums
-    if "modelled gain" in sums:
+    if "modelled gain" in sums and least <= scores.mean("modelled gain") <= most:
         return scores.mean("modelled gain")
     if not (sums["weight"] and (baseline_weight := sums.get("baseline weight", scores.n))):
         return None
-    return float(
-        (1 - explore) * sums["weighted"] / sums["weight"] - sums["reward"] / baseline_weight
-    )
+    rival = sums.get("baseline weighted", sums["reward"]) / baseline_weight
+    return float((1 - explore) * sums["weighted"] / sums["weight"] - rival)
 
 
 def rows_needed(

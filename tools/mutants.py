@@ -34,8 +34,8 @@ NOT_FORMULAS = {"__init__", "sample"}
 # include a forgotten term, so they get more kinds of mutant than a formula does.
 GUARANTEES = {
     "crm._totals": "__add__ __neg__ of mean merged scores scores_of",
-    "crm._scores": "Scorer centred of centres terms gain_terms posterior_scores games _depths "
-    "_bound estimate value_lower value_upper gain_lower gain_upper binary_histograms "
+    "crm._scores": "Scorer error centred of centres terms gain_terms posterior_scores games "
+    "_depths _bound estimate value_lower value_upper gain_lower gain_upper _lead binary_histograms "
     "capped_predictions "
     "doubly_robust_scores",
     "crm._summary": "unseen_share overlap _propensity_sums _weights _scores _in_chunks "
@@ -58,6 +58,9 @@ GUARANTEES = {
     "crm._certify.london_sandler": "mean logged_softmax gaussians probability_error softmax_risk "
     "risk_bound _theorem truncation_levels centres certified_mixed_logit",
 }
+# No claim cites these modules by name. This chapter is the likeliest to notice their mutants.
+COMPARING = ("crm._totals", "crm._scores", "crm._summary", "crm._verdict", "crm._histogram")
+COMPARING += ("crm._certify.single_actions",)
 # These only pass delta on.
 ENTRY_POINTS = {"crm._evaluate": "evaluate compare _reports", "crm._certify.api": "learn_certified"}
 # No bound depends on these names. They hold warnings, or steer training, which may return anything.

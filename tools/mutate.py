@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
-from mutants import Mutant, Scope, all_mutants
+from mutants import COMPARING, Mutant, Scope, all_mutants
 
 import support.explore
 from support.claims import cells, chapters, claims_in
@@ -133,6 +133,7 @@ def likeliest_first(mutant: Mutant, callers: list[Path], cited: dict[Path, set[s
         callers,
         key=lambda c: (
             function.__name__ not in cited[c],
+            not (function.__module__ in COMPARING and c.stem == "comparing"),
             not neighbours & cited[c],
             [*CODE].index(c),
         ),

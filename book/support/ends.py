@@ -54,11 +54,13 @@ class Rebuild:
             most = 1 / (0.9998 * (self.floor or 1))
             low, high = (0, 1) if np.ndim(q) else (q, q)
             below, above = high * (most - 1), (1 - low) * (most - 1)
-            value = self._doubly_robust(policy, q)
-            gain = kept * value - (r if baseline is None else self._doubly_robust(baseline, q))
+            value, lead = self._doubly_robust(policy, q)
+            rival, its_lead = (r, 0.0) if baseline is None else self._doubly_robust(baseline, q)
+            gain, gain_lead = kept * value - rival, kept * lead - its_lead
             limits = (max(below, 1), max(above, 1)) if baseline is None else (most, most)
-            parts = [(value, below, 0.0), (-value, 1 + above, 0.0)]
-            parts += [(gain, limits[0], 0.0), (-gain, limits[1], alpha)]
+            parts = [(value, below, max(lead, 0)), (-value, 1 + above, max(-lead, 0))]
+            parts += [(gain, limits[0], max(gain_lead, 0))]
+            parts += [(-gain, limits[1], alpha + max(-gain_lead, 0))]
             for each, (term, depth, excess) in zip(centred, parts, strict=True):
                 each.append((self._by_group(term), depth, excess, stake))
         rest, bounds = 1 / 8 if self.floor else 1, []
@@ -70,10 +72,13 @@ class Rebuild:
     def _weights(self, policy: Array) -> Array:
         return np.asarray(policy[np.arange(len(policy)), self.actions] / self.propensities)
 
-    def _doubly_robust(self, policy: Array, predictions: Any) -> Array:
-        q = np.broadcast_to(predictions, policy.shape)
-        errors = self.rewards - q[np.arange(len(q)), self.actions]
-        return np.asarray((policy * q).sum(axis=1) + self._weights(policy) * errors)
+    def _doubly_robust(self, policy: Array, predictions: Any) -> tuple[Array, float]:
+        """The scores, and how far their average lies above its self-normalized form."""
+        q, w = np.broadcast_to(predictions, policy.shape), self._weights(policy)
+        errors = w * (self.rewards - q[np.arange(len(q)), self.actions])
+        mean_error, mean_weight = self._by_group(errors).mean(), self._by_group(w).mean()
+        lead = mean_error - mean_error / mean_weight if mean_weight else 0
+        return (policy * q).sum(axis=1) + errors, float(lead)
 
     def _by_group(self, term: Array) -> Array:
         if self.groups is None:

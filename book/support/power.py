@@ -140,7 +140,9 @@ class Trial:
 
     def _games(self, counts: Floats) -> Any:
         histograms = Totals({name: each @ counts for name, each in self._histograms.items()})
-        return self._scorer.games(Scores(int(counts.sum()), histograms), "gain")
+        weights, rewards = self._kinds[0]
+        sums = Totals(weight=weights @ counts, weighted=weights * rewards @ counts)
+        return self._scorer.games(Scores(int(counts.sum()), histograms, sums), "gain")
 
     def power(self, rows: int, uniforms: Floats) -> float:
         """Each column of ``uniforms`` is a log, whose luck stays the same at every length."""

@@ -7,7 +7,7 @@ import numpy as np
 from crm._certify.protocol import Protocol, ScoredRows
 from crm._log import inputs_of
 from crm._scores import Scorer, Weights
-from crm._totals import scores_of
+from crm._totals import Scores, scores_of
 
 
 def gain_over_single_actions(
@@ -20,12 +20,19 @@ def gain_over_single_actions(
     log, rows = protocol.log, scored.rows
     rewards, groups = log.unit_rewards[rows], None if log.groups is None else log.groups[rows]
     own, bounds, looks = scorer.terms(rewards, scored.weights), [], []
+    own_sums = Scores(
+        sums=scores_of({name: own[name] for name in ("weight", "weighted")}, groups).sums
+    )
     for rival in _single_actions(protocol, scored):
         terms = scorer.gain_terms(own, rewards, rival)
-        del terms["loss"]
+        # Only the lower end is wanted, and only centred scores need the mean weights.
+        unwanted = ["loss"] if scorer.centres else ["loss", "baseline weight"]
+        terms = {name: column for name, column in terms.items() if name not in unwanted}
         # Of an action that these rows never show, nothing is claimed.
         shown = rival.own.any()
-        bounds.append(scorer.gain_lower(scores_of(terms, groups), delta) if shown else -1.0)
+        bounds.append(
+            scorer.gain_lower(scores_of(terms, groups) + own_sums, delta) if shown else -1.0
+        )
         looks += [rival.own @ rewards / rival.own.sum() if shown else -1.0]
     best = max(range(len(bounds)), key=lambda action: (bounds[action] <= 0, looks[action]))
     return min(bounds), best

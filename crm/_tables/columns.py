@@ -1,7 +1,9 @@
 """Which columns of a table are the log, and what they may hold."""
 
+import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple, Self
 
@@ -23,6 +25,8 @@ from crm._tables.reading import Reading
 from crm._tables.sources import Batch
 from crm._units import Units
 from crm._validation import Floats
+
+_FLOAT_ID = re.compile(r"-?\d{1,40}(\.0+|(\.\d+)?e\+\d\d)")
 
 
 class Rows(NamedTuple):
@@ -138,10 +142,17 @@ class LogColumns:
                 elif bad.any():
                     raise ValueError(f"propensity must {rule}; got {p[0]:.6g}. {FLOOR_HINT}")
         if self.group is not None:
-            groups = cells.labels(batch, self.group)
+            groups = self.groups(batch)
             hint = "Give a row that belongs to no group an id of its own."
             faults.note(batch, self.group, groups.positions_in([""]) == 0, "name a group", hint)
         return Rows(actions, v, p, numbers, offers, groups)
+
+    def groups(self, batch: Batch) -> Labels:
+        """The ids 7 and 7.0 are one group, since counting it twice would narrow the bounds."""
+        names, indices = cells.labels(batch, str(self.group))
+        return Labels(
+            [str(int(Decimal(n))) if _FLOAT_ID.fullmatch(n) else n for n in names], indices
+        )
 
     def actions(self, batch: Batch, column: str, faults: Faults) -> Labels:
         labels = cells.labels(batch, column)

@@ -8,6 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from crm import _validation as validate
+from crm._log import FLOOR_HINT, floor_faults
 from crm._reporting import Question
 from crm._results import Report
 from crm._summary import ByAction, Summariser, Summary, of_logged_actions, totals
@@ -153,6 +155,11 @@ class TableEvaluation:
         for policy in self._policies:
             self._check(policy, scan)
         question, reports = self.question, {}
+        if (floor := question.floor) and self.columns.available is None:
+            # Each batch was checked against its own actions, which may be only some of them.
+            least = np.array([next(iter(scan.summaries.values())).least_propensity])
+            for rule, bad in floor_faults(least, floor, len(scan.taken)).items():
+                validate.require("propensity", least[0], ~bad[0], rule, FLOOR_HINT)
         counts = {name: scan.taken[name] for name in scan.firsts}
         candidates = self.candidates or {
             name: Always(name, self.columns.available) for name in sorted(scan.firsts)

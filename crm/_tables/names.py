@@ -33,6 +33,7 @@ def clean(text: str) -> str:
 
 def label(value: object) -> str:
     """A cell or a declared action as text. Numbers are spelt as Arrow spells a column of them."""
+    value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():

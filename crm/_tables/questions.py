@@ -66,7 +66,10 @@ def evaluation_of(
     names = Counter(each.name for each in found)
     candidates = {c.name if names[c.name] == 1 else str(c.named.description): c for c in found}
     rival = baseline_of(baseline, baseline_action, columns)
-    delta, flags = validate.scalar("delta", delta, "(0, 1)"), (bool(model), anytime, bool(group))
+    delta, flags = (
+        validate.scalar("delta", delta, "(0, 1)"),
+        (bool(model), anytime, group is not None),
+    )
     named, count = rival.named if rival else None, len(candidates) if together else None
     question = Question(columns.units, delta, columns.floor, named, *flags, count)
     return TableEvaluation(columns, question, candidates, rival, model)
