@@ -2,8 +2,8 @@
 
 No other module knows its keys. Every version that was ever written must stay readable here.
 Version 2 added shared weights, mixed logits, stages of other kinds, a column of available actions,
-and certificates for groups or against another baseline. A policy with none of those is written as
-version 1, so that older releases can serve it.
+the shapes of numeric features, times, and certificates for groups or against another baseline. A
+policy with none of those is written as version 1, so that older releases can serve it.
 """
 
 import contextlib
@@ -27,6 +27,7 @@ from crm._policies import Policy, SoftmaxPolicy
 from crm._results import LOGGER, Guarantee
 from crm._tables.features import FeatureEncoder
 from crm._tables.policy import TablePolicy
+from crm._tables.shapes import Shape
 from crm._units import Units
 
 FORMAT, VERSION = "bayesian-crm policy", 2
@@ -73,8 +74,13 @@ def _policy_from(header: Header, arrays: Arrays) -> Policy:
     stages = [_stage_from(header, arrays, index) for index in range(len(sizes))]
     policy = Mixture(stages, sizes, n_actions, header["explore"], guarantee, **known)
     if "encoding" in header:
-        return TablePolicy.of(FeatureEncoder(**header["encoding"]), policy, header.get("available"))
+        return TablePolicy.of(_encoder_from(header), policy, header.get("available"))
     return policy
+
+
+def _encoder_from(header: Header) -> FeatureEncoder:
+    shapes = {name: Shape(**shape) for name, shape in header.get("shapes", {}).items()}
+    return FeatureEncoder(**header["encoding"], shapes=shapes, times=header.get("times", {}))
 
 
 def _stage_from(header: Header, arrays: Arrays, index: int) -> Policy:
@@ -93,7 +99,7 @@ def _stage_from(header: Header, arrays: Arrays, index: int) -> Policy:
 def save_policy(policy: Policy, path: Location) -> None:
     header, arrays = _described(policy)
     shared = any(name.startswith("weights") and a.ndim == 1 for name, a in arrays.items())
-    is_new = shared or bool({"variance", "stages", "available"} & set(header))
+    is_new = shared or bool({"variance", "stages", "available", "shapes"} & set(header))
     if certificate := policy.certificate:
         is_new |= certificate.baseline != LOGGER or certificate.groups is not None
     write(path, {"version": VERSION if is_new else 1} | header, arrays)
@@ -115,6 +121,9 @@ def _described(policy: Policy) -> tuple[Header, Arrays]:
     if isinstance(policy, TablePolicy):
         header |= {} if policy.available is None else {"available": policy.available}
         header["encoding"], policy = asdict(policy.encoder), policy.mixture
+        # Version 1 allows an encoding neither of these entries.
+        added = {name: header["encoding"].pop(name) for name in ("shapes", "times")}
+        header |= {name: entry for name, entry in added.items() if entry}
     if isinstance(policy, SoftmaxPolicy):
         return header | {"kind": "softmax"}, {"weights": policy.weights}
     if isinstance(policy, MixedLogitPolicy):

@@ -28,14 +28,28 @@ MAKERS = {
         crm.learn_certified(LOG, learner=lambda log: crm.learn(log, "ips-l2", penalty=0.1)).policy
     ),
     "shared": lambda: crm.learn_certified(replace(LOG, action_features=PHI), "pac-bayes").policy,
-    "table": lambda: (
-        crm.learn_table(SHOP, features=["device", "basket"], value_range=(0, 20)).policy
+    "table": lambda: crm.learn_table(SHOP, features=["device"], value_range=(0, 20)).policy,
+    "clipped": lambda: crm.learn_table(SHOP, features=["basket"], value_range=(0, 20)).policy,
+    "shapes": lambda: (
+        crm.learn_table(odd(SHOP), features=["gaps", "tail", "day"], value_range=(0, 20)).policy
     ),
 }
 
 
+def odd(table):
+    """Columns with empty cells and a sentinel, with a long tail, and with dates."""
+    basket, phone = table.basket, table.device == "phone"
+    return table.assign(
+        gaps=basket.where(~phone, -9999).where(basket % 4 > 0),
+        tail=1.1**basket,
+        day=[f"{1 + size % 28:02}.{1 + size // 28:02}.2026" for size in basket],
+    )
+
+
 def contents(kind, policy):
-    contexts = pd.DataFrame(everyone())[::19] if kind == "table" else [[1, 0], [0, 1], [0.3, -2]]
+    contexts = [[1, 0], [0, 1], [0.3, -2]]
+    if hasattr(policy, "encoder"):
+        contexts = odd(pd.DataFrame(everyone())[:: 7 if kind == "shapes" else 19])
     items = np.arange(24).reshape(3, 4, 2) % 5 / 4 if kind == "shared" else None
     return {
         "probabilities": policy.predict_proba(contexts, action_features=items).ravel().tolist(),
@@ -62,10 +76,14 @@ def test_a_file_has_the_oldest_version_that_can_hold_it(kind, tmp_path):
     assert version == (1 if (STORED / f"v1-{kind}.npz").exists() else 2)
 
 
-@pytest.mark.parametrize("kind", ["mixed-logit", "london-sandler", "own-learner", "shared"])
+@pytest.mark.parametrize(
+    "kind", ["mixed-logit", "london-sandler", "own-learner", "shared", "shapes"]
+)
 def test_files_of_format_2_open_whole(kind):
     # These files stand for users' own. Never write them again.
-    expected = json.loads((STORED / "v2.json").read_text())[kind]
+    expected = json.loads(
+        (STORED / ("v2-shapes.json" if kind == "shapes" else "v2.json")).read_text()
+    )[kind]
     expected["probabilities"] = pytest.approx(expected["probabilities"], abs=1e-12)
     found = contents(kind, crm.load_policy(STORED / f"v2-{kind}.npz"))
     # A later release may add fields to a certificate.
@@ -78,6 +96,20 @@ def test_files_of_format_2_open_whole(kind):
 def test_a_stored_policy_still_knows_its_training_log():
     policy = crm.load_policy(STORED / "v1-table.npz")
     assert "trained" in str(crm.evaluate_table(SHOP, policy=policy, value_range=(0, 20)))
+
+
+def test_a_stored_policy_is_saved_again_as_version_1_and_clips_nothing(tmp_path):
+    stored = crm.load_policy(STORED / "v1-table.npz")
+    stored.save(tmp_path / "again")
+    header, old = (_policy_file.read(p)[0] for p in (tmp_path / "again", STORED / "v1-table.npz"))
+    assert (header["version"], header["encoding"]) == (1, old["encoding"])
+    centre, scale = old["encoding"]["scales"]["basket"]
+    rows = pd.DataFrame({"device": "laptop", "basket": [-9999, 1e9, None]})
+    contexts = [[1, z, 1, 0] for z in ((-9999 - centre) / scale, (1e9 - centre) / scale, 0)]
+    with pytest.warns(UserWarning, match="In 1 of 3 rows, column 'basket' has an empty cell"):
+        assert (
+            stored.predict_proba(rows).tolist() == stored.mixture.predict_proba(contexts).tolist()
+        )
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):

@@ -181,17 +181,17 @@ def learn_table(
 
     Args:
         table: As for :func:`evaluate_table`, but not a Dask DataFrame.
-        features: The columns that are known before the action is chosen. One whose cells mostly
-            look like numbers is scaled, and any other is one-hot encoded.
-        categorical: Features to treat as categories even though they look like numbers.
+        features: The columns that are known before the action is chosen. Numbers, dates and times
+            are scaled, and may have empty cells and outliers. Any other is one-hot encoded.
+        categorical: Features to treat as categories even though they look like numbers or dates.
         available: The column that lists each row's available actions. The policy remembers its
             name, reads it from every table that it is given, and chooses only among those actions.
         time: A column of times or sequence numbers. Give it if the logging policy may have learned
             from earlier rows, so that every split follows time: :prf:ref:`adaptive-logs`.
         learner: As for :func:`learn_certified`. Its contexts are the encoded features: a column of
-            ones, the scaled numbers, and then the one-hot categories. With many categories they
-            are a SciPy sparse matrix. The policy can be saved only if the learner returns
-            policies of this package.
+            ones, each scaled number with its indicators, and then the one-hot categories. With
+            many categories they are a SciPy sparse matrix. The policy can be saved only if the
+            learner returns policies of this package.
 
     The other arguments are those of :func:`evaluate_table` and :func:`learn_certified`.
 

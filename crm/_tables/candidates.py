@@ -14,7 +14,7 @@ from crm._tables.faults import Faults
 from crm._tables.names import Labels
 from crm._tables.offers import Offers
 from crm._tables.policy import TablePolicy
-from crm._tables.prediction import choices, encode
+from crm._tables.prediction import choices
 from crm._tables.sources import Batch
 
 
@@ -157,9 +157,9 @@ class Learned(Candidate):
         batch, rows, policy, mask = sight.batch, sight.rows, self.policy, None
         if rows.offers is not None and sight.columns.available is not None:
             mask = choices(policy, batch, sight.columns.available, rows.offers, sight.faults)
+        contexts = policy.encoder.read(batch, rows.numbers, sight.faults, sight.unknown)
         if sight.faults.found:
             return Play(np.zeros(len(batch)), None, Signs())
-        contexts = encode(policy.encoder, batch, rows.numbers, sight.unknown)
         probabilities = policy.mixture.predict_proba(contexts, mask)
         signs = training_signs(policy.fingerprint, contexts, rows.outcomes, rows.propensities)
         signs += Signs(totals(policy.labels, probabilities.sum(axis=0)))

@@ -15,6 +15,7 @@ from crm._tables.candidates import Always, Candidate, Learned, ProbabilityColumn
 from crm._tables.columns import LogColumns
 from crm._tables.faults import Fault, Faults, describe
 from crm._tables.features import unknown_warnings
+from crm._tables.kinds import zero_filled
 from crm._tables.names import listing, lookalikes
 from crm._tables.prediction import batch_rows
 from crm._tables.sources import BATCH_ROWS, Batch, batches, library
@@ -107,7 +108,10 @@ class TableEvaluation:
     def _scan(self, batch: Batch) -> Scan:
         faults, hints = Faults(), dict.fromkeys(self.model.values(), "")
         hints |= {name: hint for policy in self._policies for name, hint in policy.numbers.items()}
-        rows = self.columns.read(batch, hints, faults)
+        # A feature may have empty cells, unless its column also serves as something else.
+        strict = [name for p in self._policies if not isinstance(p, Learned) for name in p.reads]
+        features = hints.keys() - {*strict, *self.columns.every_name, *self.model.values()}
+        rows = self.columns.read(zero_filled(batch, features), hints, faults)
         sight = Sight(batch, rows, self.columns, faults, whole=bool(self.baseline or self.model))
         names, indices = rows.actions
         found = Scan(faults=faults)

@@ -1,14 +1,19 @@
 """Turn feature columns into contexts: an intercept, scaled numbers and one-hot categories."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
+from crm._tables import cells
+from crm._tables.faults import Faults
+from crm._tables.kinds import NUMERIC_HINT, measured
 from crm._tables.names import Labels
-from crm._validation import Floats, Indices, Matrix
-
-NUMERIC_HINT = " If the column holds categories, learn with --categorical."
+from crm._tables.shapes import Shape
+from crm._tables.sources import Batch
+from crm._validation import Bools, Floats, Indices, Matrix
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,22 @@ class FeatureEncoder:
 
     scales: dict[str, tuple[float, float]]
     categories: dict[str, list[str]]
+    # A policy from a file of version 1 has no shapes, and takes its numbers as they are.
+    shapes: dict[str, Shape] = field(default_factory=dict)
+    # These numeric columns hold times, and each is read in the spelling that it was learned with.
+    times: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def fitted(
+        cls, values: dict[str, Floats], labels: dict[str, Labels], times: dict[str, str], on: Bools
+    ) -> Self:
+        shapes = {name: Shape.fitted(column[on]) for name, column in values.items()}
+        return cls(
+            {c: _centre_and_scale(shape.tamed(values[c][on])) for c, shape in shapes.items()},
+            {c: sorted(x.names[i] for i in np.unique(x.indices[on])) for c, x in labels.items()},
+            shapes,
+            times,
+        )
 
     @property
     def names(self) -> list[str]:
@@ -24,42 +45,70 @@ class FeatureEncoder:
 
     @property
     def hints(self) -> dict[str, str]:
-        return dict.fromkeys(self.scales, NUMERIC_HINT)
+        """The columns to read as numbers, each with a hint for a bad cell."""
+        return {name: NUMERIC_HINT for name in self.scales if name not in self.times}
+
+    @property
+    def _widths(self) -> dict[str, int]:
+        numeric = {name: 1 + len(shape.codes) for name, shape in self.shapes.items()}
+        categorical = {name: len(known) for name, known in self.categories.items()}
+        return dict.fromkeys(self.scales, 1) | numeric | categorical
 
     @property
     def width(self) -> int:
-        return 1 + len(self.scales) + sum(map(len, self.categories.values()))
+        return 1 + sum(self._widths.values())
 
     @property
     def columns(self) -> dict[str, Indices]:
         """Where each feature lies in the contexts."""
-        widths = [1] * len(self.scales) + [len(known) for known in self.categories.values()]
-        parts = np.split(np.arange(1, self.width), np.cumsum(widths)[:-1])
-        return dict(zip(self.names, parts, strict=True))
+        pairs = zip(self._widths.items(), np.cumsum([1, *self._widths.values()]), strict=False)
+        return {name: start + np.arange(width) for (name, width), start in pairs}
 
-    def contexts(self, n: int, numbers: dict[str, Floats], labels: dict[str, Labels]) -> Matrix:
-        """A category that the encoder lacks is all zeros, so the other features decide."""
-        with np.errstate(over="ignore"):
-            scaled = [(numbers[name] - mid) / scale for name, (mid, scale) in self.scales.items()]
-        numeric = np.column_stack([np.ones(n), *scaled])
+    def read(
+        self, batch: Batch, numbers: dict[str, Floats], faults: Faults, unknown: Counter[str]
+    ) -> Matrix:
+        """The contexts of a batch. ``numbers`` are those of the batch when it is zero-filled."""
+        values = {c: measured(batch, c, self.times.get(c), numbers, faults) for c in self.scales}
+        labels = {name: cells.labels(batch, name) for name in self.categories}
+        unknown.update(self.unknown(values, labels))
+        return self.contexts(len(batch), values, labels)
+
+    def contexts(self, n: int, values: dict[str, Floats], labels: dict[str, Labels]) -> Matrix:
+        """What the encoder lacks is all zeros, so the other features decide."""
+        scaled: list[Floats | Bools] = [np.ones(n)]
+        for name, (centre, scale) in self.scales.items():
+            shape, column = self.shapes.get(name), values[name]
+            tamed = shape.tamed(column) if shape else column
+            with np.errstate(over="ignore"):
+                scaled.append(np.where(np.isnan(tamed), 0, (tamed - centre) / scale))
+            scaled += shape.indicators(column) if shape else []
+        numeric = np.column_stack(scaled)
         if not self.categories:
             return numeric
         parts = [sparse.csr_array(numeric)]
         for name, known in self.categories.items():
-            column = labels[name].positions_in(known)
-            rows = np.flatnonzero(column >= 0)
+            places = labels[name].positions_in(known)
+            rows = np.flatnonzero(places >= 0)
             parts.append(
-                sparse.csr_array((np.ones(len(rows)), (rows, column[rows])), (n, len(known)))
+                sparse.csr_array((np.ones(len(rows)), (rows, places[rows])), (n, len(known)))
             )
         whole = sparse.hstack(parts, "csr")
         return whole.toarray() if self.width <= 4 * len(self.names) else whole
 
-    def unknown(self, labels: dict[str, Labels]) -> dict[str, int]:
-        """For each categorical column, how many rows have a category that the encoder lacks."""
-        return {c: int(np.sum(labels[c].positions_in(k) < 0)) for c, k in self.categories.items()}
+    def unknown(self, values: dict[str, Floats], labels: dict[str, Labels]) -> dict[str, int]:
+        """How many rows have each thing that the encoder lacks."""
+        counts = {
+            f"column {name!r} has a category": labels[name].positions_in(known) < 0
+            for name, known in self.categories.items()
+        }
+        for name in self.scales:
+            if name not in self.shapes or None not in self.shapes[name].codes:
+                counts[f"column {name!r} has an empty cell, a case"] = np.isnan(values[name])
+        return {thing: int(rows.sum()) for thing, rows in counts.items()}
 
 
-def centre_and_scale(values: Floats) -> tuple[float, float]:
+def _centre_and_scale(values: Floats) -> tuple[float, float]:
+    values = values[~np.isnan(values)]
     size = float(np.abs(values).max()) or 1.0
     spread = float(np.std(values / size))
     return float(np.mean(values / size)) * size, (spread if spread > 1e-14 else 1.0) * size
@@ -67,8 +116,8 @@ def centre_and_scale(values: Floats) -> tuple[float, float]:
 
 def unknown_warnings(counts: dict[str, int], n: int, least_share: float = 0) -> list[str]:
     return [
-        f"In {count:,} of {n:,} rows, column {name!r} has a category that the policy's encoding "
-        "lacks. The other features decide there."
-        for name, count in counts.items()
+        f"In {count:,} of {n:,} rows, {thing} that the policy's encoding lacks. The other "
+        "features decide there."
+        for thing, count in counts.items()
         if count > least_share * n
     ]

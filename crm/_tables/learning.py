@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crm._certify.api import Settings, certified_policy
 from crm._log import Log
@@ -15,12 +14,13 @@ from crm._tables.candidates import Always, Candidate, Sight
 from crm._tables.columns import LogColumns
 from crm._tables.evaluation import check_label
 from crm._tables.faults import Faults
-from crm._tables.features import NUMERIC_HINT, FeatureEncoder, centre_and_scale, unknown_warnings
+from crm._tables.features import FeatureEncoder, unknown_warnings
+from crm._tables.kinds import NUMERIC_HINT, kind_of, measured, zero_filled
 from crm._tables.names import Labels, key, lookalikes
 from crm._tables.policy import TablePolicy
 from crm._tables.sources import Batch, batches
 from crm._tables.times import read_times
-from crm._validation import dense
+from crm._validation import Bools, dense
 
 MAX_ACTIONS, MAX_WEIGHTS, MAX_CELLS = 1000, 500_000, 50_000_000
 
@@ -55,31 +55,40 @@ def learn_from(
     unscored = np.zeros(n, dtype=bool)
     unscored[splitter.splits(settings.method)[0].earlier] = True
 
-    forced = set(map(key, categorical))
-    numeric = [c for c in features if key(c) not in forced and _is_numeric(read, c, unscored)]
+    kinds = _kinds(read, features, categorical, unscored)
+    hints = {name: NUMERIC_HINT for name, kind in kinds.items() if kind == "number"}
+    times = {name: kind for name, kind in kinds.items() if kind not in ("number", "category")}
     faults = Faults()
-    parts = [columns.read(batch, dict.fromkeys(numeric, NUMERIC_HINT), faults) for batch in read]
+    parts = [columns.read(zero_filled(batch, hints), hints, faults) for batch in read]
+    values = {
+        name: np.concatenate(
+            [
+                measured(batch, name, times.get(name), part.numbers, faults)
+                for batch, part in zip(read, parts, strict=True)
+            ]
+        )
+        for name in features
+        if kinds[name] != "category"
+    }
     sights = (Sight(*pair, columns, faults) for pair in zip(read, parts, strict=True))
     plays = [baseline.play(sight) for sight in sights] if baseline else []
     faults.raise_if_any()
-    numbers = {c: np.concatenate([part.numbers[c] for part in parts]) for c in parts[0].numbers}
-    labels = {c: _joined([cells.labels(b, c) for b in read]) for c in features if c not in numeric}
+    outcomes = np.concatenate([part.outcomes for part in parts])
+    propensities = np.concatenate([part.propensities for part in parts])
+    labels = {c: _joined([cells.labels(b, c) for b in read]) for c in features if c not in values}
     actions = _joined([part.actions for part in parts])
     offers = [part.offers for part in parts if part.offers is not None]
     del read, parts, sights
 
-    encoder = FeatureEncoder(
-        {c: centre_and_scale(numbers[c][unscored]) for c in numeric},
-        {c: sorted(x.names[i] for i in np.unique(x.indices[unscored])) for c, x in labels.items()},
-    )
+    encoder = FeatureEncoder.fitted(values, labels, times, unscored)
     names = columns.declared or sorted(set(actions.names).union(*(part.names for part in offers)))
     _check_size(n, len(names), encoder, columns.available)
-    outcomes, costs = numbers[columns.outcome], columns.units.costs
+    costs = columns.units.costs
     log = Log(
-        contexts=encoder.contexts(n, numbers, labels),
+        contexts=encoder.contexts(n, values, labels),
         actions=np.array(actions.names, dtype=object)[actions.indices],
         action_labels=names,
-        propensities=numbers[columns.propensity],
+        propensities=propensities,
         rewards=None if costs else outcomes,
         costs=outcomes if costs else None,
         value_range=(columns.units.low, columns.units.high),
@@ -96,7 +105,7 @@ def learn_from(
         settings = replace(settings, baseline=matrix, baseline_name=str(baseline.named.description))
     mixture = certified_policy(log, splitter, settings, encoder.columns)
     notes = mixture.guarantee.warnings + reading.warnings + lookalikes(names)
-    notes += unknown_warnings(encoder.unknown(labels), n, least_share=0.1)
+    notes += unknown_warnings(encoder.unknown(values, labels), n, least_share=0.1)
     guarantee = replace(mixture.guarantee, warnings=notes)
     return TablePolicy.of(encoder, replace(mixture, guarantee=guarantee), columns.available)
 
@@ -126,16 +135,18 @@ def _check_features(columns: LogColumns, features: list[str], categorical: list[
         raise ValueError(f"categorical names {min(stray)!r}, which is not among the features")
 
 
-def _is_numeric(read: list[Batch], column: str, unscored: NDArray[np.bool_]) -> bool:
-    """Whether most cells look like numbers, in the unscored rows or in the whole column.
-
-    The scored rows cannot change the encoding this way. If they alone make the answer yes, then
-    some unscored cell is not a number, and the run stops on it.
-    """
-    arrays = [batch.columns[column] for batch in read]
-    masks = np.split(unscored, np.cumsum([len(array) for array in arrays])[:-1])
-    some = [array.filter(mask) for array, mask in zip(arrays, masks, strict=True)]
-    return any(sum(cells.numeric_evidence(a, column) for a in rows) > 0 for rows in (some, arrays))
+def _kinds(
+    read: list[Batch], features: list[str], categorical: list[str], unscored: Bools
+) -> dict[str, str]:
+    """A scored cell that is not of its column's kind stops the run, and never changes the kind."""
+    masks = np.split(unscored, np.cumsum([len(batch) for batch in read])[:-1])
+    pairs, forced = list(zip(read, masks, strict=True)), set(map(key, categorical))
+    return {
+        c: "category"
+        if key(c) in forced
+        else kind_of([b.columns[c].filter(m) for b, m in pairs], c)
+        for c in features
+    }
 
 
 def _joined(parts: Sequence[Labels]) -> Labels:

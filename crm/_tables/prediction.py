@@ -6,13 +6,14 @@ from typing import Any
 
 from crm._tables import cells
 from crm._tables.faults import Faults
-from crm._tables.features import FeatureEncoder, unknown_warnings
+from crm._tables.features import unknown_warnings
+from crm._tables.kinds import zero_filled
 from crm._tables.names import listing
 from crm._tables.offers import FORMAT_HINT, Offers, read_offers
 from crm._tables.policy import TablePolicy
 from crm._tables.sources import BATCH_ROWS, Batch, batches
 from crm._tables.text import Reading
-from crm._validation import Bools, Floats, Matrix
+from crm._validation import Bools, Floats
 
 
 def predictions(policy: TablePolicy, table: Any, reading: Reading) -> Iterator[Floats]:
@@ -21,11 +22,12 @@ def predictions(policy: TablePolicy, table: Any, reading: Reading) -> Iterator[F
     encoder, column, mask = policy.encoder, policy.available, None
     wanted = encoder.names + ([] if column is None else [column])
     for batch in batches(table, wanted, reading, batch_rows(policy)):
-        numbers, n = cells.numbers(batch, encoder.hints, faults), n + len(batch)
+        numbers = cells.numbers(zero_filled(batch, encoder.hints), encoder.hints, faults)
+        contexts, n = encoder.read(batch, numbers, faults, unknown), n + len(batch)
         if column is not None:
             mask = choices(policy, batch, column, read_offers(batch, column, faults), faults)
         if not faults.found:
-            yield policy.mixture.predict_proba(encode(encoder, batch, numbers, unknown), mask)
+            yield policy.mixture.predict_proba(contexts, mask)
     faults.raise_if_any()
     reading.warnings += unknown_warnings(unknown, n)
     if reading.empty_rows:
@@ -48,11 +50,3 @@ def choices(
 def batch_rows(policy: TablePolicy) -> int:
     """Few enough to keep a batch's probabilities within a few tens of megabytes."""
     return min(BATCH_ROWS, 2**22 // (policy.mixture.n_actions + len(policy.encoder.names)) + 1)
-
-
-def encode(
-    encoder: FeatureEncoder, batch: Batch, numbers: dict[str, Floats], unknown: Counter[str]
-) -> Matrix:
-    labels = {name: cells.labels(batch, name) for name in encoder.categories}
-    unknown.update(encoder.unknown(labels))
-    return encoder.contexts(len(batch), numbers, labels)
