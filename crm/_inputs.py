@@ -1,6 +1,6 @@
 """What is known before a decision: contexts, the available actions, and the actions' features."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -29,6 +29,12 @@ class Inputs:
         action_features: ArrayLike | None = None,
         labels: Sequence[Hashable] | None = None,
     ) -> Self:
+        # One of SciPy's sparse formats is a dict too.
+        if isinstance(contexts, Mapping) and not hasattr(contexts, "shape"):
+            raise ValueError(
+                "contexts must be a matrix, because a policy that was learned on arrays does not "
+                "know the names of its columns. One from crm.learn_table takes a dict."
+            )
         x = None if contexts is None else validate.matrix("contexts", contexts)
         mask = None if available is None else _availability(available, labels)
         phi = None if action_features is None else _feature_vectors(action_features)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,8 @@ from crm._fingerprint import Fingerprint
 from crm._inputs import Inputs, linear_scores, restricted
 from crm._results import Guarantee
 from crm._validation import Floats, Indices, MatrixLike
+
+Seed: TypeAlias = np.random.Generator | int
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -55,15 +57,19 @@ class Policy(ABC):
     def sample(
         self,
         contexts: Any,
-        rng: np.random.Generator,
+        rng: Seed,
         available: ArrayLike | None = None,
         action_features: ArrayLike | None = None,
     ) -> tuple[Indices, Floats]:
         """Draw one action per row. Returns the actions' indices and their propensities.
 
-        A policy from :func:`~crm.learn_table` returns labels in place of indices.
+        A policy from :func:`~crm.learn_table` returns labels in place of indices. It also takes
+        one row as a dict, and then returns arrays of length 1.
 
-        >>> crm.SoftmaxPolicy([[0, 0]]).sample([[1.0]], np.random.default_rng(0))
+        ``rng`` is a generator, or an integer that seeds a new one. To serve many calls, pass them
+        all one generator: a repeated seed repeats its draw, which makes the propensities false.
+
+        >>> crm.SoftmaxPolicy([[0, 0]]).sample([[1.0]], 0)
         (array([1]), array([0.5]))
         """
         inputs = Inputs.checked(contexts, available, action_features, self.action_labels)
@@ -112,7 +118,8 @@ class Certificate(Guarantee):
             been shown to help. The methods ``"pac-bayes"`` and ``"london-sandler"`` leave it None,
             with the next two entries.
         best_action: Among the single actions that the policy was not shown to beat, if there are
-            any, the label of the one that looks best.
+            any, the label of the one that looks best. If a table was learned from with no features,
+            it is the action that the policy takes, and the entry above is None.
         gain_upper, gain_estimate, rows_needed: As in a :class:`Report`. The estimate counts
             exploration as the worst outcome, and the upper end counts it as the best.
         baseline, groups: As in a :class:`Report`.
@@ -194,10 +201,16 @@ def logits(inputs: Inputs, weights: Floats, known: Indices | None = None) -> Flo
     return scores
 
 
-def draw_actions(probabilities: Floats, rng: np.random.Generator) -> tuple[Indices, Floats]:
+def draw_actions(probabilities: Floats, rng: Seed) -> tuple[Indices, Floats]:
     """One action from each row of probabilities, with the probability that it had."""
+    if isinstance(rng, int | np.integer) and not isinstance(rng, bool) and rng >= 0:
+        rng = np.random.default_rng(rng)
+    if not isinstance(rng, np.random.Generator):
+        raise ValueError(
+            "rng must be a generator, such as numpy.random.default_rng(0), or a seed of 0 or more"
+        )
     totals = probabilities.cumsum(axis=1)
     # Scaling by the last total keeps rounding from selecting an impossible action.
-    levels = validate.generator(rng).random((len(totals), 1)) * totals[:, -1:]
+    levels = rng.random((len(totals), 1)) * totals[:, -1:]
     actions = (totals > levels).argmax(axis=1)
     return actions, probabilities[np.arange(len(actions)), actions]

@@ -2,8 +2,9 @@
 
 No other module knows its keys. Every version that was ever written must stay readable here.
 Version 2 added shared weights, mixed logits, stages of other kinds, a column of available actions,
-the shapes of numeric features, times, and certificates for groups or against another baseline. A
-policy with none of those is written as version 1, so that older releases can serve it.
+the shapes of numeric features, times, table policies with no features, and certificates for groups
+or against another baseline. A policy with none of those is written as version 1, so that older
+releases can serve it.
 """
 
 import contextlib
@@ -100,6 +101,7 @@ def save_policy(policy: Policy, path: Location) -> None:
     header, arrays = _described(policy)
     shared = any(name.startswith("weights") and a.ndim == 1 for name, a in arrays.items())
     is_new = shared or bool({"variance", "stages", "available", "shapes"} & set(header))
+    is_new |= isinstance(policy, TablePolicy) and not policy.encoder.names
     if certificate := policy.certificate:
         is_new |= certificate.baseline != LOGGER or certificate.groups is not None
     write(path, {"version": VERSION if is_new else 1} | header, arrays)

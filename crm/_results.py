@@ -297,6 +297,11 @@ class Guarantee(Result):
         elif gain is not None and not self.withdrawn:
             simpler = f"always {self.best_action!r} may do as well"
             lines.append(("Tailoring", f"personalising has not been shown to help: {simpler}"))
+        elif gain is None and self.best_action is not None:
+            action = f"always {self.best_action!r}"
+            if self.action_shares.get(self.best_action) == 1:
+                return [("Action", f"{action}, which looks like the best single action")]
+            lines.append(("Action", f"{action}, unless it is exploring or that is not available"))
         if self.action_shares:
             lines.append(("Takes", _largest(self.action_shares)))
         if any(self.feature_importances.values()):

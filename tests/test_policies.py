@@ -30,5 +30,14 @@ def test_refuses_bad_contexts(contexts):
 def test_refuses_bad_weights_and_generators():
     with pytest.raises(ValueError, match="weights"):
         SoftmaxPolicy([[np.nan]])
-    with pytest.raises(ValueError, match="rng"):
-        POLICY.sample([[1, 0]], 0)
+    for rng in (None, -1, 0.5, True, "0"):
+        with pytest.raises(ValueError, match="rng"):
+            POLICY.sample([[1, 0]], rng)
+
+
+@pytest.mark.parametrize("seed", [0, np.int32(7), 2**70 + 1])
+def test_a_seed_stands_for_its_generator(seed):
+    rows = np.tile([1, 0], (100, 1))
+    assert np.array_equal(
+        POLICY.sample(rows, seed), POLICY.sample(rows, np.random.default_rng(seed))
+    )

@@ -1,10 +1,8 @@
 """Run a command. Bad input ends in one message and exit status 2."""
 
-import csv
 import io
 import json
 import os
-import re
 import shutil
 import sys
 import tempfile
@@ -13,6 +11,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from crm._cli.options import parser
 from crm._example import write_shop_log
@@ -104,38 +104,25 @@ def _learn(options: dict[str, Any], notes: list[str]) -> None:
 
 
 def _predict(options: dict[str, Any], notes: list[str]) -> None:
-    from crm._tables.prediction import predictions
-    from crm._tables.text import Reading
+    from crm._tables.reading import Reading
+    from crm._tables.serving import write_predictions
 
+    seed = options["seed"]
+    if seed is not None and (seed < 0 or not options["sample"]):
+        raise ValueError("--seed needs --sample, and must be 0 or more")
+    rng = np.random.default_rng(seed) if options["sample"] else None
     policy = table_policy(load_policy(options["policy"]))
-    header = [_inert(label) for label in policy.labels]
-    if header != policy.labels:
-        notes.append(
-            "Labels that a spreadsheet would run as formulas now begin with an apostrophe."
-        )
+    reading = Reading(options["encoding"], warnings=notes)
     # Nothing is printed until the last row has been checked.
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:
-        # Quotes keep a label whole, whichever separator the spreadsheet expects.
-        quoted = re.search(r"[;\t\r]", "".join(header))
-        csv.writer(
-            spool, lineterminator="\n", quoting=csv.QUOTE_ALL if quoted else csv.QUOTE_MINIMAL
-        ).writerow(header)
-        reading = Reading(options["encoding"], warnings=notes)
         with progress_line("predict", enabled=True):
-            for batch in predictions(policy, options["table"], reading):
-                csv.writer(spool, lineterminator="\n").writerows(batch.tolist())
+            write_predictions(policy, options["table"], reading, options["keep"], rng, spool)
         spool.seek(0)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
         shutil.copyfileobj(spool, sys.stdout)
     for note in notes:
         print("crm: warning:", note, file=sys.stderr)
-
-
-def _inert(label: str) -> str:
-    """An apostrophe stops a formula. One before another apostrophe keeps labels distinct."""
-    is_formula = label.startswith(tuple("=+-@'")) and not re.fullmatch(r"-\d+(\.\d+)?", label)
-    return f"'{label}" if is_formula else label
 
 
 _COMMANDS: dict[str, Callable[[dict[str, Any], list[str]], None]] = {

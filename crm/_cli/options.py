@@ -12,7 +12,8 @@ _EXAMPLES = {
     "  crm evaluate shop/*.parquet --action item --cost delay --range 0 60 --uniform 80",
     "compare": "crm compare test.csv --propensity 1/3 --min-propensity 1/3 --baseline control",
     "learn": "crm learn log.csv --features hour device --explore 0.05 --out policy.npz",
-    "predict": "crm predict policy.npz visitors.csv > probabilities.csv",
+    "predict": "crm predict policy.npz visitors.csv > probabilities.csv\n"
+    "  crm predict policy.npz visitors.csv --keep id hour device --sample > served.csv",
     "example": "crm example > shop.csv",
 }
 _FORMATS = "CSV, TSV or JSON Lines (also gzipped), or Parquet; files or folders"
@@ -68,15 +69,25 @@ def parser() -> ArgumentParser:
     _log_options(learn)
     add = learn.add_argument_group("the policy").add_argument
     many: dict[str, Any] = {"metavar": "COL", "nargs": "+", "action": "extend"}
-    add("--features", **many, required=True, help="what is known before the action is chosen")
-    add("--categorical", **many, default=[], help="features whose numbers are only labels")
+    add(
+        "--features",
+        **many,
+        default=[],
+        help="what is known before the action (with none, it finds the best single action)",
+    )
+    add("--categorical", **many, default=[], help="features whose numbers or dates are only labels")
     add("--explore", metavar="E", type=float, default=0, help="share of uniform play (default 0)")
     add("--seed", metavar="N", type=int, default=0, help="shuffles the rows (default 0)")
     add("--out", metavar="FILE", required=True, help="where to save it, with its certificate")
 
-    predict = command("predict", "Write a policy's probabilities as CSV, a column per action.")
+    predict = command("predict", "Write a policy's probabilities, or the actions it draws, as CSV.")
     predict.add_argument("policy", metavar="FILE", help="a policy from crm learn")
     predict.add_argument("table", metavar="TABLE", nargs="+", help=_FORMATS)
+
+    add = predict.add_argument
+    add("--keep", **many, default=[], help="columns to copy, such as an id and the features")
+    add("--sample", action="store_true", help="draw, and write the columns action and propensity")
+    add("--seed", metavar="N", type=int, help="repeats the draws (default: new ones in each run)")
 
     command("example", "Write the log of a made-up shop as CSV, to try the other commands on.")
 

@@ -150,7 +150,7 @@ def compare_table(
 def learn_table(
     table: Any,
     *,
-    features: Iterable[str],
+    features: Iterable[str] = (),
     categorical: Iterable[str] = (),
     baseline: Hashable | None = None,
     baseline_action: str | None = None,
@@ -177,12 +177,13 @@ def learn_table(
     Its guarantee is :prf:ref:`certificate`.
 
     The policy keeps its encoding of the features. Its ``predict_proba`` and ``sample`` take a
-    table, its columns follow ``action_labels``, and it samples labels.
+    table or one row as a dict, its columns follow ``action_labels``, and it samples labels.
 
     Args:
         table: As for :func:`evaluate_table`, but not a Dask DataFrame.
         features: The columns that are known before the action is chosen. Numbers, dates and times
-            are scaled, and may have empty cells and outliers. Any other is one-hot encoded.
+            are scaled, and may have empty cells and outliers. Any other is one-hot encoded. With
+            none, the method ``"holdout"`` finds the best single action, which is ``best_action``.
         categorical: Features to treat as categories even though they look like numbers or dates.
         available: The column that lists each row's available actions. The policy remembers its
             name, reads it from every table that it is given, and chooses only among those actions.
@@ -210,7 +211,10 @@ def learn_table(
     seed = validate.count("seed", seed, "[0, inf)")
     given = {"features": features, "categorical": categorical}
     names = [list(map(str, _listed(*pair))) for pair in given.items()]
-    settings = Settings("sequential", delta, explore, seed, learner=learner)
+    # The sequential method mixes its fits, which need not agree on one action.
+    settings = Settings(
+        "sequential" if names[0] else "holdout", delta, explore, seed, learner=learner
+    )
     check_plot(plot)
     with progress_line("learn", progress):
         result = learn_from(

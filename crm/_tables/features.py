@@ -2,18 +2,21 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from crm._tables import cells
 from crm._tables.faults import Faults
 from crm._tables.kinds import NUMERIC_HINT, measured
-from crm._tables.names import Labels
+from crm._tables.names import Labels, respellings
 from crm._tables.shapes import Shape
 from crm._tables.sources import Batch
 from crm._validation import Bools, Floats, Indices, Matrix
+
+_LACKED = "that the policy's encoding lacks. The other features decide there."
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class FeatureEncoder:
 
     def contexts(self, n: int, values: dict[str, Floats], labels: dict[str, Labels]) -> Matrix:
         """What the encoder lacks is all zeros, so the other features decide."""
-        scaled: list[Floats | Bools] = [np.ones(n)]
+        scaled: list[NDArray[Any]] = [np.ones(n)]
         for name, (centre, scale) in self.scales.items():
             shape, column = self.shapes.get(name), values[name]
             tamed = shape.tamed(column) if shape else column
@@ -96,15 +99,17 @@ class FeatureEncoder:
         return whole.toarray() if self.width <= 4 * len(self.names) else whole
 
     def unknown(self, values: dict[str, Floats], labels: dict[str, Labels]) -> dict[str, int]:
-        """How many rows have each thing that the encoder lacks."""
-        counts = {
-            f"column {name!r} has a category": labels[name].positions_in(known) < 0
-            for name, known in self.categories.items()
-        }
+        """The rows that have something which the encoder lacks, counted by what to say of them."""
+        counts = {}
+        for name, known in self.categories.items():
+            text = f"column {name!r} has a category {_LACKED}"
+            text = " ".join([text, *respellings(name, labels[name].names, known)])
+            counts[text] = int(np.sum(labels[name].positions_in(known) < 0))
         for name in self.scales:
             if name not in self.shapes or None not in self.shapes[name].codes:
-                counts[f"column {name!r} has an empty cell, a case"] = np.isnan(values[name])
-        return {thing: int(rows.sum()) for thing, rows in counts.items()}
+                text = f"column {name!r} has an empty cell, a case {_LACKED}"
+                counts[text] = int(np.isnan(values[name]).sum())
+        return counts
 
 
 def _centre_and_scale(values: Floats) -> tuple[float, float]:
@@ -116,8 +121,7 @@ def _centre_and_scale(values: Floats) -> tuple[float, float]:
 
 def unknown_warnings(counts: dict[str, int], n: int, least_share: float = 0) -> list[str]:
     return [
-        f"In {count:,} of {n:,} rows, {thing} that the policy's encoding lacks. The other "
-        "features decide there."
-        for thing, count in counts.items()
+        f"In {count:,} of {n:,} rows, {text}"
+        for text, count in counts.items()
         if count > least_share * n
     ]

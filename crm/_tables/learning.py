@@ -107,13 +107,16 @@ def learn_from(
     notes = mixture.guarantee.warnings + reading.warnings + lookalikes(names)
     notes += unknown_warnings(encoder.unknown(values, labels), n, least_share=0.1)
     guarantee = replace(mixture.guarantee, warnings=notes)
+    if not features and settings.learner is None:
+        best = names[mixture.stages[0].predict_proba([[1.0]]).argmax()]
+        guarantee = replace(guarantee, best_action=best, gain_over_constant_lower=None)
     return TablePolicy.of(encoder, replace(mixture, guarantee=guarantee), columns.available)
 
 
 def _check_features(columns: LogColumns, features: list[str], categorical: list[str]) -> None:
     keys = list(map(key, features))
-    if not keys or len(set(keys)) < len(keys):
-        raise ValueError("features must name at least one column, and none twice")
+    if len(set(keys)) < len(keys):
+        raise ValueError("features must name no column twice")
     if clash := set(keys) & set(map(key, columns.names)):
         raise ValueError(f"{min(clash)!r} cannot be a feature: it is not known before the action")
     if columns.time is not None and key(columns.time) in keys:

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from crm._certify.mixture import Mixture
-from crm._policies import Certificate, Policy, draw_actions
+from crm._policies import Certificate, Policy, Seed, draw_actions
 from crm._tables.features import FeatureEncoder
 from crm._validation import Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TablePolicy(Policy):
-    """Its contexts are a file or a frame, and the actions that it samples are labels."""
+    """Its contexts are a file, a frame or one row as a dict, and it samples labels."""
 
     encoder: FeatureEncoder
     mixture: Mixture
@@ -41,7 +41,7 @@ class TablePolicy(Policy):
         self, contexts: Any = None, available: Any = None, action_features: Any = None
     ) -> Floats:
         from crm._tables.prediction import predictions
-        from crm._tables.text import Reading
+        from crm._tables.reading import Reading
 
         if available is not None:
             raise ValueError(
@@ -50,7 +50,8 @@ class TablePolicy(Policy):
             )
         if action_features is not None or isinstance(contexts, np.ndarray | sparse.sparray):
             raise ValueError("the policy reads named columns, so use a table or crm.evaluate_table")
-        pieces = list(predictions(self, contexts, reading := Reading()))
+        reading = Reading()
+        pieces = [piece for _, piece in predictions(self, contexts, reading)]
         for note in reading.warnings:
             warnings.warn(note, stacklevel=2)
         return np.vstack([np.empty((0, len(self.labels))), *pieces])
@@ -58,7 +59,7 @@ class TablePolicy(Policy):
     def sample(
         self,
         contexts: Any,
-        rng: np.random.Generator,
+        rng: Seed,
         available: Any = None,
         action_features: Any = None,
     ) -> tuple[NDArray[Any], Floats]:

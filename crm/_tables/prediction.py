@@ -1,39 +1,65 @@
 """A learned policy's probabilities for the rows of a table, a batch at a time."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from crm._tables import cells
+from crm._tables.engines import pa
 from crm._tables.faults import Faults
 from crm._tables.features import unknown_warnings
 from crm._tables.kinds import zero_filled
 from crm._tables.names import listing
 from crm._tables.offers import FORMAT_HINT, Offers, read_offers
 from crm._tables.policy import TablePolicy
+from crm._tables.reading import Reading
 from crm._tables.sources import BATCH_ROWS, Batch, batches
-from crm._tables.text import Reading
 from crm._validation import Bools, Floats
 
 
-def predictions(policy: TablePolicy, table: Any, reading: Reading) -> Iterator[Floats]:
+class _Counting(Reading):
+    """If no column is wanted, it reads the first, by which to count the rows."""
+
+    def locate(
+        self, wanted: Sequence[str], found: Sequence[object], source: str, note: str = ""
+    ) -> dict[str, int]:
+        return super().locate(wanted, found, source, note) or ({"": 0} if len(found) else {})
+
+
+def predictions(
+    policy: TablePolicy, table: Any, reading: Reading, keep: Sequence[str] = ()
+) -> Iterator[tuple[Batch, Floats]]:
     """Bad values raise only at the end, when they have all been counted."""
     faults, unknown, n = Faults(), Counter[str](), 0
     encoder, column, mask = policy.encoder, policy.available, None
-    wanted = encoder.names + ([] if column is None else [column])
+    wanted = [*encoder.names, *([] if column is None else [column]), *keep]
+    if isinstance(table, Mapping):
+        table, reading.title = _one_row(table), "the dict"
+    if not wanted:
+        reading = _Counting(**vars(reading))
     for batch in batches(table, wanted, reading, batch_rows(policy)):
         numbers = cells.numbers(zero_filled(batch, encoder.hints), encoder.hints, faults)
         contexts, n = encoder.read(batch, numbers, faults, unknown), n + len(batch)
         if column is not None:
             mask = choices(policy, batch, column, read_offers(batch, column, faults), faults)
         if not faults.found:
-            yield policy.mixture.predict_proba(contexts, mask)
+            yield batch, policy.mixture.predict_proba(contexts, mask)
     faults.raise_if_any()
     reading.warnings += unknown_warnings(unknown, n)
     if reading.empty_rows:
         reading.warnings.append(
             f"Rows with only empty cells get no prediction: {reading.empty_rows:,} skipped."
         )
+
+
+def _one_row(row: Mapping[Any, Any]) -> pa.Table:
+    def cell(value: Any) -> pa.Array:
+        try:
+            return pa.array([value], from_pandas=True)
+        except (pa.ArrowException, OverflowError):
+            return pa.array([str(value)])
+
+    return pa.table({str(name): cell(value) for name, value in row.items()} or {"": [None]})
 
 
 def choices(
