@@ -43,13 +43,28 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         return 130
-    except (ValueError, ImportError, OSError) as error:
+    except Exception as error:
         message = str(error)
-        if isinstance(error, OSError) and error.filename:
+        if _out_of_memory(error):
+            message = (
+                "there is not enough memory. Allow it more, or use fewer rows, features or actions."
+            )
+        elif not isinstance(error, ValueError | ImportError | OSError):
+            raise
+        elif isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}"
         print("crm:", message, file=sys.stderr)
         return 2
     return 0
+
+
+def _out_of_memory(error: BaseException | None) -> bool:
+    """A reader may have put an error of its own in place of the one that Arrow or DuckDB raised."""
+    # DuckDB is optional, so its error is known by name. Arrow's is a MemoryError.
+    named = type(error).__name__ == "OutOfMemoryException"
+    return error is not None and (
+        named or isinstance(error, MemoryError) or _out_of_memory(error.__context__)
+    )
 
 
 def _evaluate(options: dict[str, Any], notes: list[str]) -> None:

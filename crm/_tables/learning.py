@@ -16,13 +16,12 @@ from crm._tables.evaluation import check_label
 from crm._tables.faults import Faults
 from crm._tables.features import FeatureEncoder, unknown_warnings
 from crm._tables.kinds import NUMERIC_HINT, kind_of, measured, zero_filled
+from crm._tables.limits import check_encoding, within_limits
 from crm._tables.names import Labels, key, lookalikes
 from crm._tables.policy import TablePolicy
 from crm._tables.sources import Batch, batches
 from crm._tables.times import read_times
 from crm._validation import Bools, dense
-
-MAX_ACTIONS, MAX_WEIGHTS, MAX_CELLS = 1000, 500_000, 50_000_000
 
 
 def learn_from(
@@ -35,13 +34,10 @@ def learn_from(
     baseline: Candidate | None,
 ) -> TablePolicy:
     _check_features(columns, features, categorical)
-    read, n, reading = [], 0, columns.reading(encoding)
+    reading = columns.reading(encoding)
     wanted = columns.every_name + features + (baseline.reads if baseline else [])
-    for batch in batches(table, wanted, reading):
-        read.append(batch)
-        n += len(batch)
-        _limit("rows × feature columns", n * len(features), MAX_CELLS, "Use fewer rows.")
-    if not n:
+    read = list(within_limits(batches(table, wanted, reading), columns, len(features)))
+    if not (n := sum(map(len, read))):
         raise ValueError("the log has no rows")
     groups = None
     if columns.group is not None:
@@ -82,7 +78,7 @@ def learn_from(
 
     encoder = FeatureEncoder.fitted(values, labels, times, unscored)
     names = columns.declared or sorted(set(actions.names).union(*(part.names for part in offers)))
-    _check_size(n, len(names), encoder, columns.available)
+    check_encoding(encoder, len(names))
     costs = columns.units.costs
     log = Log(
         contexts=encoder.contexts(n, values, labels),
@@ -104,7 +100,8 @@ def learn_from(
         matrix = np.vstack([dense(play.whole.over(names)) for play in plays if play.whole])
         settings = replace(settings, baseline=matrix, baseline_name=str(baseline.named.description))
     mixture = certified_policy(log, splitter, settings, encoder.columns)
-    notes = mixture.guarantee.warnings + reading.warnings + lookalikes(names)
+    counts = dict(zip(actions.names, np.bincount(actions.indices).tolist(), strict=True))
+    notes = mixture.guarantee.warnings + reading.warnings + lookalikes(names, counts)
     notes += unknown_warnings(encoder.unknown(values, labels), n, least_share=0.1)
     guarantee = replace(mixture.guarantee, warnings=notes)
     if not features and settings.learner is None:
@@ -159,21 +156,3 @@ def _joined(parts: Sequence[Labels]) -> Labels:
         for part in parts
     ]
     return Labels(list(position), np.concatenate(indices))
-
-
-def _check_size(n: int, n_actions: int, encoder: FeatureEncoder, available: str | None) -> None:
-    hint = "Is the action column the right one?"
-    if available is not None:
-        hint += f" Every label in column {available!r} counts too."
-    _limit("the number of actions", n_actions, MAX_ACTIONS, hint)
-    _limit("rows × actions", n * n_actions, MAX_CELLS, "Use fewer rows.")
-    hint = "Use fewer features."
-    if encoder.categories:
-        widest = max(encoder.categories, key=lambda name: len(encoder.categories[name]))
-        hint = f"Column {widest!r} alone has {len(encoder.categories[widest]):,} categories."
-    _limit("features × actions, after encoding,", encoder.width * n_actions, MAX_WEIGHTS, hint)
-
-
-def _limit(what: str, size: int, most: int, hint: str) -> None:
-    if size > most:
-        raise ValueError(f"{what} reaches {size:,}, and the limit for learning is {most:,}. {hint}")
