@@ -14,7 +14,7 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import crm
-from crm._tables import evaluation, learning
+from crm._tables import evaluation, limits
 
 LABELS = ["banner", "none", "voucher"]
 RATES = {
@@ -290,7 +290,7 @@ def test_labels_that_are_only_listed_are_actions_too(monkeypatch):
     assert learn(frame).policy.action_labels == ("banner", "gift", "none", "voucher")
     unseen = [note for note in uniform(frame, 4).warnings if "never" in note]
     assert len(unseen) == 1 and "'gift'" in unseen[0]
-    monkeypatch.setattr(learning, "MAX_ACTIONS", 3)
+    monkeypatch.setattr(limits, "MAX_ACTIONS", 3)
     with pytest.raises(ValueError, match="actions reaches 4, .* column 'allowed' counts too"):
         learn(frame)
 
