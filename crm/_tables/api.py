@@ -150,7 +150,7 @@ def compare_table(
 def learn_table(
     table: Any,
     *,
-    features: Iterable[str],
+    features: Iterable[str] = (),
     categorical: Iterable[str] = (),
     baseline: Hashable | None = None,
     baseline_action: str | None = None,
@@ -177,21 +177,22 @@ def learn_table(
     Its guarantee is :prf:ref:`certificate`.
 
     The policy keeps its encoding of the features. Its ``predict_proba`` and ``sample`` take a
-    table, its columns follow ``action_labels``, and it samples labels.
+    table or one row as a dict, its columns follow ``action_labels``, and it samples labels.
 
     Args:
         table: As for :func:`evaluate_table`, but not a Dask DataFrame.
-        features: The columns that are known before the action is chosen. One whose cells mostly
-            look like numbers is scaled, and any other is one-hot encoded.
-        categorical: Features to treat as categories even though they look like numbers.
+        features: The columns that are known before the action is chosen. Numbers, dates and times
+            are scaled, and may have empty cells and outliers. Any other is one-hot encoded. With
+            none, the method ``"holdout"`` finds the best single action, which is ``best_action``.
+        categorical: Features to treat as categories even though they look like numbers or dates.
         available: The column that lists each row's available actions. The policy remembers its
             name, reads it from every table that it is given, and chooses only among those actions.
         time: A column of times or sequence numbers. Give it if the logging policy may have learned
             from earlier rows, so that every split follows time: :prf:ref:`adaptive-logs`.
         learner: As for :func:`learn_certified`. Its contexts are the encoded features: a column of
-            ones, the scaled numbers, and then the one-hot categories. With many categories they
-            are a SciPy sparse matrix. The policy can be saved only if the learner returns
-            policies of this package.
+            ones, each scaled number with its indicators, and then the one-hot categories. With
+            many categories they are a SciPy sparse matrix. The policy can be saved only if the
+            learner returns policies of this package.
 
     The other arguments are those of :func:`evaluate_table` and :func:`learn_certified`.
 
@@ -211,7 +212,10 @@ def learn_table(
     seed = validate.count("seed", seed, "[0, inf)")
     given = {"features": features, "categorical": categorical}
     names = [list(map(str, _listed(*pair))) for pair in given.items()]
-    settings = Settings("sequential", delta, explore, seed, learner=learner)
+    # The sequential method mixes its fits, which need not agree on one action.
+    settings = Settings(
+        "sequential" if names[0] else "holdout", delta, explore, seed, learner=learner
+    )
     check_plot(plot)
     with progress_line("learn", progress):
         result = learn_from(
