@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from crm import _validation as validate
 from crm._certify.behaviour import described
 from crm._certify.guarantee import betting_guarantee
-from crm._certify.learners import LinearLearner, fit_reward_model
+from crm._certify.learners import LinearLearner, best_single_action, fit_reward_model
 from crm._certify.logger import protocol_for
 from crm._certify.london_sandler import certified_mixed_logit
 from crm._certify.mixture import Mixture
@@ -139,7 +139,8 @@ def certified_policy(
 ) -> Mixture:
     """The methods that bet. Their policy is a mixture, with one stage for each block.
 
-    ``features`` names the columns of the contexts, for the description of the policy.
+    ``features`` names the columns of the contexts, for the description of the policy. If it is
+    empty, the contexts are a column of ones.
     """
     notes, fingerprint = learning_warnings(log), Fingerprint.of(log)
     notes += drift_warnings(log, splitter.order) if splitter.follows_time else []
@@ -157,7 +158,9 @@ def certified_policy(
     else:
         notes += unread_context_warnings(log)
         weights = _logger_weights(log, settings.logger)
-        linear = LinearLearner(logger_known, settings.seed)
+        linear = (
+            best_single_action if features == {} else LinearLearner(logger_known, settings.seed)
+        )
         blocks = protocol.blocks(splits, linear, fit_reward_model)
         if settings.method == "pac-bayes" and len(log) > 1:
             every = [first_block(protocol, splitter, weights), *blocks]

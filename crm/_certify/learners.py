@@ -25,6 +25,7 @@ _RETUNE_GROWTH = 1.9
 # Policy optimisation is slow beyond so many rows times actions. It is then tried only if the
 # validation rows that agree with the reward model are enough to show a difference.
 _MANY_SCORES, _ENOUGH_AGREEING = 200_000, 300
+_PRIOR_ROWS = 10
 
 
 class LinearLearner:
@@ -69,6 +70,19 @@ class LinearLearner:
         optimised = _weights(ArgmaxPolicy(log.n_actions, actions, task.weights(choice.fit)), held)
         gains = (optimised - greedy) * (held.unit_rewards - held.unit_rewards.mean())
         self._choice = choice if gains.mean() > 0 else None
+
+
+def best_single_action(log: Log) -> ArgmaxPolicy:
+    """Rank the actions by SNIPS. With no features, a reward model would be misled by whatever the
+    logging policy knew. An action with few effective rows is drawn towards the mean reward.
+    """
+    actions, logged = np.unique(log.actions, return_inverse=True)
+    weights, advantages = 1 / log.propensities, log.unit_rewards - log.unit_rewards.mean()
+    total, squares = np.bincount(logged, weights), np.bincount(logged, weights**2)
+    scores = (
+        np.bincount(logged, weights * advantages) / total / (1 + _PRIOR_ROWS * squares / total**2)
+    )
+    return ArgmaxPolicy(log.n_actions, actions, scores[None])
 
 
 def _centred_ips(log: Log, actions: Indices, centre: Floats) -> Task:

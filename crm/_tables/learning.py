@@ -41,7 +41,7 @@ def learn_from(
         raise ValueError("the log has no rows")
     groups = None
     if columns.group is not None:
-        groups = _joined([cells.labels(batch, columns.group) for batch in read]).indices
+        groups = _joined([columns.groups(batch) for batch in read]).indices
         splitter = Splitter.by_group(groups, settings.seed)
     elif columns.time is None:
         splitter = Splitter.shuffled(n, settings.seed)
