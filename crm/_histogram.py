@@ -46,7 +46,7 @@ def histogram(terms: Floats, weights: Floats | None = None, apart: Bools | None 
     bits -= _FIRST_KNOT
     shape = (len(KNOTS),) if apart is None else (2, len(KNOTS))
     if apart is not None:
-        bits += apart * len(KNOTS)
+        bits += apart * np.int16(len(KNOTS))
     spare, size = spare if weights is None else spare * weights, math.prod(shape)
     moved = _SPARE_UNIT * np.bincount(bits, spare, size)
     counts: Floats = np.bincount(bits, weights, size) - moved

@@ -193,16 +193,21 @@ def _lead(scores: Scores, whose: str, centre: float | None) -> float:
     return (1 - 1 / weight) * (scores.mean(f"{whose}weighted") - centre * weight)
 
 
-def binary_histograms(weights: Floats, rewarded: Bools) -> Totals:
-    """A faster way to the scores against the logging policy, if every reward is 0 or 1.
+def binary_scores(weights: Floats, rewarded: Bools, worst: float, best: float) -> Scores:
+    """A faster way to the scores against the logging policy, if there are only two outcomes.
 
     Each score is then the weight, 0 or 1, so one pass over the weights serves them all.
     """
     (lost, won), wins = histogram(weights, apart=rewarded), np.count_nonzero(rewarded)
-    losses = len(weights) - wins
+    losses, weighted = len(weights) - wins, weights * rewarded
     plain = {"value": won + losses * _AT_ZERO, "shortfall": lost + wins * _AT_ZERO}
     paired = {"gain": won + losses * _AT_ONE, "loss": lost + wins * _AT_ONE}
-    return Totals(**plain, **paired, weight=won + lost)
+    total, earned, square = weights.sum(), weighted.sum(), weighted @ weighted
+    sums = Totals(weight=total, weighted=earned, reward=wins, outcome=wins * best + losses * worst)
+    sums["weighted outcome"] = earned * best + (total - earned) * worst
+    sums["weight", "weight"] = weights @ weights
+    sums["weight", "weighted"] = sums["weighted", "weighted"] = square
+    return Scores(len(weights), Totals(**plain, **paired, weight=won + lost), sums)
 
 
 def capped_predictions(predictions: Floats | float, logger: Floats, shift: float) -> Floats:

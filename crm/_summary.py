@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from crm._fingerprint import Fingerprint, row_hashes
-from crm._scores import Scorer, Weights, binary_histograms
+from crm._scores import Scorer, Weights, binary_scores
 from crm._totals import Additive, GroupSums, Scores, Terms, Totals
 from crm._units import Units
 from crm._validation import Floats, Indices, Matrix
@@ -180,23 +180,18 @@ class Summariser:
     def _of_rows(self, own: Weights, rival: Weights | None, rows: Indices | slice) -> Scores:
         if rival is None and self.model is None and not self.scorer.centres:
             outcomes, weights = self.outcomes[rows], own.own[rows]
-            if np.all((outcomes == self.units.low) | (outcomes == self.units.high)):
-                rewarded = outcomes == self.units.value(1)
-                terms: Terms = {"weight": weights, "weighted": weights * rewarded}
-                terms |= {"reward": rewarded.astype(float), **_outcome_terms(outcomes, weights)}
-                return Scores.of(terms, binary_histograms(weights, rewarded))
+            worst, best = self.units.value(0), self.units.value(1)
+            if np.all((rewarded := outcomes == best) | (outcomes == worst)):
+                return binary_scores(weights, rewarded, worst, best)
         return Scores.of(self._terms(own, rival, rows))
 
     def _terms(self, own: Weights, rival: Weights | None, rows: Indices | slice) -> Terms:
         outcomes, own, rival = self.outcomes[rows], own.at(rows), rival and rival.at(rows)
         rewards = self.units.unit_rewards(outcomes)
-        terms = self.scorer.terms(rewards, own, rival) | _outcome_terms(outcomes, own.own)
+        terms = self.scorer.terms(rewards, own, rival)
+        # These keep the user's own units, in which rescaling would lose digits.
+        terms |= {"outcome": outcomes, "weighted outcome": own.own * outcomes}
         if self.model is not None:
             terms["modelled"] = modelled = own.centred(rewards, None)
             terms["modelled gain"] = modelled - (rival.centred(rewards, None) if rival else rewards)
         return terms
-
-
-def _outcome_terms(outcomes: Floats, weights: Floats) -> Terms:
-    """These keep the user's own units, in which rescaling would lose digits."""
-    return {"outcome": outcomes, "weighted outcome": weights * outcomes}

@@ -52,13 +52,12 @@ class Scores(Additive):
     sums: Totals = field(default_factory=Totals)
 
     @classmethod
-    def of(cls, terms: Terms, known: Totals | None = None) -> Self:
-        """``known`` holds any histograms that were found in a faster way."""
-        histograms, sums = Totals(known or {}), Totals()
+    def of(cls, terms: Terms) -> Self:
+        histograms, sums = Totals(), Totals()
         for name, column in terms.items():
             if isinstance(name, tuple):
                 histograms[name] = histogram(np.abs(column), apart=column < 0)
-            elif name in (*_BET_ON, *WEIGHTS) and name not in histograms:
+            elif name in (*_BET_ON, *WEIGHTS):
                 histograms[name] = histogram(column)
             if isinstance(name, str) and name not in _BET_ON:
                 sums[name] = float(column.sum())

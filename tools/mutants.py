@@ -35,11 +35,11 @@ NOT_FORMULAS = {"__init__", "sample"}
 GUARANTEES = {
     "crm._totals": "__add__ __neg__ of mean merged scores scores_of",
     "crm._scores": "Scorer error centred of centres terms gain_terms posterior_scores games "
-    "_depths _bound estimate value_lower value_upper gain_lower gain_upper _lead binary_histograms "
+    "_depths _bound estimate value_lower value_upper gain_lower gain_upper _lead binary_scores "
     "capped_predictions "
     "doubly_robust_scores",
     "crm._summary": "unseen_share overlap _propensity_sums _weights _scores _in_chunks "
-    "_of_rows _terms _outcome_terms",
+    "_of_rows _terms",
     "crm._verdict": "guarded gain_fields",
     "crm._reporting": "report",
     "crm._diagnostics": "weight_discount",

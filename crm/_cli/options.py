@@ -16,7 +16,9 @@ _EXAMPLES = {
     "  crm predict policy.npz visitors.csv --keep id hour device --sample > served.csv",
     "example": "crm example > shop.csv",
 }
-_FORMATS = "CSV, TSV or JSON Lines (also gzipped), or Parquet; files or folders"
+_FORMATS = (
+    "CSV, TSV, JSON Lines or Parquet, also compressed: files, folders, or - for standard input"
+)
 
 
 class _StoreOnce(Action):

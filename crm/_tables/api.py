@@ -42,8 +42,9 @@ def evaluate_table(
     """:func:`evaluate`, in one pass over a table. Give exactly one of the first five options.
 
     Args:
-        table: A pandas, Polars or Dask DataFrame, or the path of a file or folder, or a list of
-            paths. Files may be CSV, TSV or JSON Lines (also gzipped), or Parquet.
+        table: A pandas, Polars or Dask frame, a PyArrow table, or the path of a file or folder, or
+            a list of paths. Files may be CSV, TSV, JSON Lines or Parquet, and may be compressed.
+            A name such as ``context.device`` reads a nested value.
         target: The column with the candidate's probability of the logged action.
         target_action: The column with the action that a deterministic candidate would take.
         uniform: The number of actions of a uniform candidate. With ``available``, it is the number

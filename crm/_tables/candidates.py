@@ -140,7 +140,7 @@ class Uniform(Candidate):
         if declared and sight.whole:
             whole = ByAction(declared, np.full((n, len(declared)), 1 / self.n_actions))
         signs = Signs(totals(declared, [n / self.n_actions] * len(declared)))
-        return Play(np.full(n, 1 / self.n_actions), whole, signs)
+        return Play(np.broadcast_to(1 / self.n_actions, n), whole, signs)
 
 
 @dataclass(frozen=True)

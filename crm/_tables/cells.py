@@ -14,6 +14,8 @@ _DECIMAL = r"^[+-]?(0?{0}\d+|\d+{0}(\d\d?|\d{{4,}})|\d{{4,}}{0}\d+|\d+{0}\d+[eE]
 # What a person would call a number, even if it is not written so that it can be read.
 _NUMERAL = r"(?i)^([-+−($€£]*[\d.,' \x{a0}\x{202f}]*\d[.,]?(e[+-]?\d+)?[ %)$€£-]*|true|false)$"
 _NO_VALUE = r"(?i)^(|-|\?|na|#?n/a|nan|null|none)$"
+# These rows usually show every label, which saves a search of the rest.
+_FIRST_ROWS = 4096
 
 
 def labels(batch: Batch, column: str) -> Labels:
@@ -24,7 +26,9 @@ def labels(batch: Batch, column: str) -> Labels:
 def labels_of(array: pa.Array, column: str) -> Labels:
     if pa.types.is_dictionary(array.type) and not array.null_count:
         # A stored dictionary may have any order, and entries that no row uses.
-        used = pc.unique(array.indices).to_numpy()
+        used = pc.unique(array.indices[:_FIRST_ROWS]).to_numpy()
+        if len(used) < len(array.dictionary):
+            used = pc.unique(array.indices).to_numpy()
     else:
         hashable = pa.types.is_integer(array.type) or pa.types.is_string(array.type)
         array = pc.dictionary_encode(array if hashable else _untrimmed(array, column), "encode")
@@ -33,7 +37,7 @@ def labels_of(array: pa.Array, column: str) -> Labels:
     names: dict[str, int] = {}
     merged = np.zeros(len(array.dictionary), np.intp)
     merged[used] = [names.setdefault(label(name), len(names)) for name in spelt]
-    return Labels(list(names), merged[array.indices.to_numpy()])
+    return Labels(list(names), merged[array.indices.to_numpy().astype(np.intp)])
 
 
 def numbers(batch: Batch, hints: dict[str, str], faults: Faults) -> dict[str, Floats]:

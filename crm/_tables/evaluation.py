@@ -106,7 +106,10 @@ class TableEvaluation:
 
     def _scan_table(self, table: Any, reading: Reading) -> Scan:
         sizes = [batch_rows(each.policy) for each in self._policies if isinstance(each, Learned)]
-        size = min([BATCH_ROWS, 2**22 // max(len(self.columns.declared or ()), 1) + 1, *sizes])
+        size = min([2 * BATCH_ROWS, 2**22 // max(len(self.columns.declared or ()), 1) + 1, *sizes])
+        # Once a large block has been freed, the C library keeps each batch's memory for the next,
+        # and no longer returns it to the system. That saves a sixth of the time.
+        np.empty(2**21)
         total = sum(map(self._scan, batches(table, self._names, reading, size)), Scan())
         return replace(total, warnings=reading.warnings)
 
