@@ -41,6 +41,8 @@ CODE = {
     for chapter in chapters(ROOT)
     if claims_in(chapter)
 }
+# The mutants that earlier runs caught, for --resume.
+CAUGHT = ROOT / "_build" / "caught-mutants.json"
 # A mutant's number, and the first cell of some chapter that can notice it.
 Trial = tuple[int, int]
 
@@ -170,6 +172,9 @@ def main() -> int:
     )
     parser.add_argument("--chapters", nargs="+", choices=[c.stem for c in CODE], metavar="NAME")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
+    parser.add_argument(
+        "--resume", action="store_true", help="skip those caught before; for when checks were added"
+    )
     options = parser.parse_args()
     names = [{m.target, m.functions[0].__module__} for m in MUTANTS]
     if unknown := set(options.targets).difference(*names):
@@ -178,9 +183,13 @@ def main() -> int:
     book = [c for c in CODE if not options.chapters or c.stem in options.chapters]
 
     skip_what_no_mutant_affects()
-    outcomes = {
-        MUTANTS[n].name: result for n, result in try_all(chosen, book, options.workers).items()
-    }
+    caught = json.loads(CAUGHT.read_text()) if options.resume and CAUGHT.exists() else {}
+    todo = [n for n in chosen if MUTANTS[n].name not in caught]
+    found = {MUTANTS[n].name: result for n, result in try_all(todo, book, options.workers).items()}
+    caught |= {name: result for name, result in found.items() if result != "survived"}
+    CAUGHT.parent.mkdir(exist_ok=True)
+    CAUGHT.write_text(json.dumps(caught))
+    outcomes = {MUTANTS[n].name: caught.get(MUTANTS[n].name, "survived") for n in chosen}
     counts = Counter(outcomes.values())
     alive = [name for name, result in outcomes.items() if result == "survived"]
     summary = {
