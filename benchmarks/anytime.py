@@ -4,12 +4,27 @@ from itertools import pairwise
 
 import numpy as np
 from estimators.bandits import cs
-from evaluation import CASES, ROWS, columns
 from runner import Record, run, timed
 
 import crm
 
+ROWS = 1_000_000
+# For each case: the logger, the target and the actions' mean rewards.
+CASES = {
+    "mild weights": ([0.4, 0.3, 0.2, 0.1], [0.1, 0.2, 0.3, 0.4], [0.2, 0.4, 0.6, 0.8]),
+    "heavy weights": ([0.99, 0.01], [0.5, 0.5], [0.3, 0.7]),
+    "rare clicks": ([0.4, 0.3, 0.2, 0.1], [0.25] * 4, [0.002, 0.004, 0.004, 0.006]),
+    "same policy": ([0.5, 0.5], [0.5, 0.5], [0.4, 0.6]),
+}
 LENGTHS = (100, 1000, 10_000, 100_000, ROWS)
+
+
+def columns(case: str) -> tuple[np.ndarray, ...]:
+    """The actions, their probabilities under the logger and under the target, and the rewards."""
+    logger, target, means = map(np.array, CASES[case])
+    rng = np.random.default_rng(0)
+    actions = rng.choice(len(logger), ROWS, p=logger)
+    return actions, logger[actions], target[actions], 1.0 * (rng.random(ROWS) < means[actions])
 
 
 def measure(case: str) -> Record:

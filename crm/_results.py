@@ -29,7 +29,7 @@ OFFERS = "available actions that no earlier action changed, and that the policy 
 
 def floor_assumptions(floor: float | None) -> list[str]:
     text = "every available action had a probability of at least {:.6g} in every row, by design"
-    return [] if floor is None else [text.format(floor), "policies that take no other action"]
+    return [] if floor is None else [text.format(floor), "policies that keep to those actions"]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

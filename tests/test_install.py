@@ -62,5 +62,5 @@ def test_the_readme_example_runs_outside_the_checkout(tmp_path, monkeypatch, rou
         next(b for b in blocks if start in b) for start in ("crm ex", "import crm")
     )
     assert "it beats the logged policy by" in run("sh", "-ec", commands, cwd=tmp_path)
-    assert len((tmp_path / "probabilities.csv").read_text().splitlines()) == 20_001
+    assert len((tmp_path / "actions.csv").read_text().splitlines()) == 20_001
     assert "it beats the logged policy by" in run("python", "-c", program, cwd=tmp_path)

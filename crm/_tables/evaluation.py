@@ -13,7 +13,15 @@ from crm._log import FLOOR_HINT, floor_faults
 from crm._reporting import Question
 from crm._results import Report
 from crm._summary import ByAction, Summariser, Summary, of_logged_actions, totals
-from crm._tables.candidates import Always, Candidate, Learned, ProbabilityColumn, Sight, Uniform
+from crm._tables.candidates import (
+    ActionColumn,
+    Always,
+    Candidate,
+    Learned,
+    ProbabilityColumn,
+    Sight,
+    Uniform,
+)
 from crm._tables.columns import LogColumns
 from crm._tables.faults import Fault, Faults, describe
 from crm._tables.features import unknown_warnings
@@ -105,7 +113,11 @@ class TableEvaluation:
         return total
 
     def _scan_table(self, table: Any, reading: Reading) -> Scan:
-        sizes = [batch_rows(each.policy) for each in self._policies if isinstance(each, Learned)]
+        # Columns of labels are read faster, but a feature must keep its own type.
+        rules = {each.name for each in self._policies if isinstance(each, ActionColumn)}
+        learned = [each for each in self._policies if isinstance(each, Learned)]
+        reading.labels |= rules.difference(*(each.reads for each in learned))
+        sizes = [batch_rows(each.policy) for each in learned]
         size = min([2 * BATCH_ROWS, 2**22 // max(len(self.columns.declared or ()), 1) + 1, *sizes])
         # Once a large block has been freed, the C library keeps each batch's memory for the next,
         # and no longer returns it to the system. That saves a sixth of the time.
@@ -186,7 +198,7 @@ class TableEvaluation:
                 share = f"{unseen} of the candidate's {actions} actions"
                 report.warnings.append(f"The log never shows {share}.")
             if not self.candidates:
-                report.assumptions.append("no action that the log could have shown and does not")
+                report.assumptions.append("a log that shows every action (or give --actions)")
             reports[name] = report
             unknown = scan.unknown.get(name, Counter())
             report.warnings.extend(unknown_warnings(unknown, summary.n, least_share=0.1))
