@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crm import _validation as validate
+from crm._comparison import Comparison
 from crm._foreign import Model, in_log_order, is_model, output_on
 from crm._inputs import restricted
 from crm._log import LEAST_PROPENSITY, Log, checked_log, inputs_of, outcomes_of, units_of
 from crm._matching import action_names, logged_actions, match_target
 from crm._policies import Policy
 from crm._reporting import Named, Question
-from crm._results import Comparison, Report
+from crm._results import Report
 from crm._summary import (
     ByAction,
     Play,

@@ -10,7 +10,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from crm._results import Comparison, Guarantee, Report, Result
+from crm._comparison import Comparison
+from crm._guarantee import Guarantee
+from crm._results import Report, Result
 
 PlotFile: TypeAlias = str | PathLike[str] | None
 

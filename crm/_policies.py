@@ -12,8 +12,8 @@ from scipy.special import softmax
 
 from crm import _validation as validate
 from crm._fingerprint import Fingerprint
+from crm._guarantee import Guarantee
 from crm._inputs import Inputs, linear_scores, restricted
-from crm._results import Guarantee
 from crm._validation import Floats, Indices, MatrixLike
 
 Seed: TypeAlias = np.random.Generator | int

@@ -23,9 +23,10 @@ from numpy.typing import NDArray
 from crm._certify.mixture import ArgmaxPolicy, CertifiedMixedLogit, Mixture
 from crm._fingerprint import Fingerprint
 from crm._foreign import AdaptedPolicy
+from crm._guarantee import Guarantee
 from crm._mixed_logit_policy import MixedLogitPolicy
 from crm._policies import Policy, SoftmaxPolicy
-from crm._results import LOGGER, Guarantee
+from crm._results import LOGGER
 from crm._tables.features import FeatureEncoder
 from crm._tables.policy import TablePolicy
 from crm._tables.shapes import Shape

@@ -17,8 +17,9 @@ from support.shop import shop_log
 LAYERS = """
     _validation _progress _units _gaussian _histogram
     divergences estimators mixed_logit stability bounds betting
-    _inputs _log _fingerprint _display _results _policies _mixed_logit_policy _bandits _example
-    _book _splits _totals _scores _summary _matching _foreign _diagnostics _verdict _reporting
+    _inputs _log _fingerprint _display _results _comparison _guarantee
+    _policies _mixed_logit_policy _bandits _example _book
+    _splits _totals _scores _summary _matching _foreign _diagnostics _verdict _reporting
     _evaluate _plot _linear _certify
     _tables _policy_file __init__ _cli __main__
 """.split()

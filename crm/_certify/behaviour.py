@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from crm._guarantee import Guarantee
 from crm._log import Log, inputs_of
 from crm._policies import Policy
-from crm._results import Guarantee
 from crm._validation import Indices
 
 # Each feature costs one more prediction of the sampled rows.

@@ -8,10 +8,11 @@ import numpy as np
 from crm._certify.protocol import Protocol, ScoredPolicies
 from crm._certify.single_actions import gain_over_single_actions
 from crm._diagnostics import certificate_warnings, support_warnings, weight_discount
+from crm._guarantee import Guarantee
 from crm._histogram import KNOTS
 from crm._log import Log, outcomes_of, units_of
 from crm._matching import action_names, logged_actions
-from crm._results import GROUPED, IMPOSSIBLE_WEIGHTS, OFFERS, Guarantee, floor_assumptions
+from crm._results import GROUPED, IMPOSSIBLE_WEIGHTS, OFFERS, floor_assumptions
 from crm._totals import Scores, scores_of
 from crm._verdict import floor_warnings, gain_fields, guarded
 

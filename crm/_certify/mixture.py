@@ -9,11 +9,11 @@ import numpy as np
 
 from crm import _validation as validate
 from crm._gaussian import win_probabilities
+from crm._guarantee import Guarantee
 from crm._inputs import Inputs, linear_scores, restricted, squared_lengths
 from crm._log import Log
 from crm._mixed_logit_policy import MixedLogitPolicy
 from crm._policies import ArrayPolicy, Certificate, Policy
-from crm._results import Guarantee
 from crm._validation import Bools, Floats, Indices, Matrix, MatrixLike
 
 

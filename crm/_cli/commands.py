@@ -15,12 +15,13 @@ from typing import Any
 import numpy as np
 
 from crm._cli.options import parser
+from crm._comparison import Comparison
 from crm._example import write_shop_log
 from crm._plot import check_plot, save_plot
 from crm._policies import Certificate
 from crm._policy_file import load_policy, read
 from crm._progress import progress_line
-from crm._results import Comparison, Report
+from crm._results import Report
 from crm._tables.api import compare_table, evaluate_table, learn_table
 from crm._tables.policy import table_policy
 

@@ -6,10 +6,11 @@ from typing import Any
 from crm import _validation as validate
 from crm._certify.api import Settings
 from crm._certify.user_learner import LearnerLike
+from crm._comparison import Comparison
 from crm._plot import PlotFile, check_plot, save_plot
 from crm._policies import Certificate, Policy
 from crm._progress import progress_line
-from crm._results import Comparison, Report
+from crm._results import Report
 
 
 def evaluate_table(
@@ -79,6 +80,7 @@ def evaluate_table(
     >>> crm.evaluate_table("shop.csv", uniform=3, value_range=(0, 20)).n
     20000
     """
+    from crm._tables.columns import LogColumns
     from crm._tables.questions import evaluation_of
 
     given = {"target": target, "target_action": target_action, "uniform": uniform}
@@ -87,7 +89,9 @@ def evaluate_table(
         raise ValueError("give exactly one of target, target_action, uniform, policy and always")
     log = action, reward, cost, propensity, value_range, actions, time, available, min_propensity
     rest = baseline, baseline_action, reward_model, anytime, delta
-    evaluation = evaluation_of(chosen, {} if policy is None else {"": policy}, *log, group, *rest)
+    evaluation = evaluation_of(
+        chosen, {} if policy is None else {"": policy}, LogColumns.checked(*log, group), *rest
+    )
     check_plot(plot)
     with progress_line("evaluate", progress):
         (report,) = evaluation.run(table, encoding).values()
@@ -131,6 +135,7 @@ def compare_table(
     >>> list(crm.compare_table("shop.csv", value_range=(0, 20)))
     ['free shipping', 'none', 'coupon']
     """
+    from crm._tables.columns import LogColumns
     from crm._tables.questions import evaluation_of
 
     if not isinstance(policy, Mapping | None):
@@ -140,7 +145,9 @@ def compare_table(
     chosen["uniform"] = [] if uniform is None else [uniform]
     log = action, reward, cost, propensity, value_range, actions, time, available, min_propensity
     rest = baseline, baseline_action, reward_model, anytime, delta
-    evaluation = evaluation_of(chosen, policy or {}, *log, group, *rest, together=True)
+    evaluation = evaluation_of(
+        chosen, policy or {}, LogColumns.checked(*log, group), *rest, together=True
+    )
     check_plot(plot)
     with progress_line("compare", progress):
         reports = Comparison.ranked(evaluation.run(table, encoding))

@@ -1,7 +1,8 @@
 """From the arguments of the table functions to candidates, a baseline and a question."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from crm import _validation as validate
@@ -24,16 +25,7 @@ from crm._tables.policy import table_policy
 def evaluation_of(
     chosen: Mapping[str, list[Any]],
     policies: Mapping[str, Policy],
-    action: str,
-    reward: str | None,
-    cost: str | None,
-    propensity: str | float,
-    value_range: tuple[float, float],
-    actions: Iterable[Hashable] | None,
-    time: str | None,
-    available: str | None,
-    min_propensity: str | float | None,
-    group: str | None,
+    columns: LogColumns,
     baseline: Hashable | None,
     baseline_action: str | None,
     reward_model: Mapping[Hashable, str] | None,
@@ -42,19 +34,11 @@ def evaluation_of(
     together: bool = False,
 ) -> TableEvaluation:
     learned = [Learned(str(name), table_policy(policy)) for name, policy in policies.items()]
-    if available is None:
-        available = next(filter(None, (each.policy.available for each in learned)), None)
     model = _model_columns(reward_model)
+    remembered = next(filter(None, (each.policy.available for each in learned)), None)
     # A reward model has a column for every action, and so declares them.
-    log = (
-        action,
-        reward,
-        cost,
-        propensity,
-        value_range,
-        list(model) or None if actions is None else actions,
-    )
-    columns = LogColumns.checked(*log, time, available, min_propensity, group)
+    declared = columns.declared or tuple(model) or None
+    columns = replace(columns, available=columns.available or remembered, declared=declared)
     if model and set(model) != set(columns.declared or ()):
         raise ValueError("reward_model must name a column for each of the actions, and no others")
     found = _candidates(chosen, columns) + learned
@@ -68,7 +52,7 @@ def evaluation_of(
     rival = baseline_of(baseline, baseline_action, columns)
     delta, flags = (
         validate.scalar("delta", delta, "(0, 1)"),
-        (bool(model), anytime, group is not None),
+        (bool(model), anytime, columns.group is not None),
     )
     named, count = rival.named if rival else None, len(candidates) if together else None
     question = Question(columns.units, delta, columns.floor, named, *flags, count)
