@@ -33,7 +33,7 @@ def learning_warnings(log: Log) -> list[str]:
     if sizes.any() and sizes.max() > 1e4 * sizes[sizes > 0].min():
         found.append(
             "The features differ in scale by more than 10,000 times, and one penalty treats "
-            "them all alike. Consider standardising them."
+            "them all alike. Consider standardizing them."
         )
     return found
 

@@ -112,12 +112,15 @@ class Question:
     def _assumptions(self) -> list[str]:
         rows = "contexts and outcomes drawn independently, from the same source as future ones"
         fixed = "a candidate that was" if self.baseline is None else "a candidate and baseline"
+        fixed += " not fitted to this log or chosen with it"
+        if self.together:
+            fixed = "a list of candidates, and a baseline, that were fixed without this log"
         return [
             GROUPED if self.grouped else rows,
             "true propensities",
             *floor_assumptions(self.floor),
             f"every possible {self.units.name} in the range",
-            f"{fixed} not fitted to this log or chosen with it",
+            fixed,
             *["a reward model made without these rows"] * self.modelled,
             "the same options and reward model at every look, and rows only added, in order"
             if self.anytime

@@ -75,7 +75,7 @@ def parser() -> ArgumentParser:
         "--features",
         **many,
         default=[],
-        help="what is known before the action (with none, it finds the best single action)",
+        help="what is known before the action (with none, it looks for the best single action)",
     )
     add("--categorical", **many, default=[], help="features whose numbers or dates are only labels")
     add("--explore", metavar="E", type=float, default=0, help="share of uniform play (default 0)")
