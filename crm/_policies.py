@@ -128,7 +128,8 @@ class Certificate(Guarantee):
         groups: The number of groups, or None. With groups, each mean is over the groups' means.
         action_shares: Each action's mean probability, in a sample of the log's rows.
         feature_importances: For each feature, the share of decisions that change if it is
-            shuffled. It is empty with action features, or with over 100 features.
+            shuffled. It is empty with action features, with over 100 features, and for the
+            methods ``"pac-bayes"`` and ``"london-sandler"``.
         estimate: The estimate from which the bound starts. It can leave the range.
         terms: The parts of the bound. ``margin`` is the distance from the estimate to the
             bound on ``rows`` rows, where the logarithm of the wealth must reach ``confidence + kl

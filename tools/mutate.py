@@ -31,7 +31,8 @@ from support.results import RESULTS, ROOT
 
 EQUIVALENT = tomllib.loads((ROOT / "tools" / "equivalent_mutants.toml").read_text())
 # This is processor time, so a busy machine cannot make a survivor look like an endless loop.
-SECONDS_PER_CELL = 10
+# It is many times what the slowest cell needs, so a slow machine cannot either.
+SECONDS_PER_CELL = 30
 MUTANTS = all_mutants()
 # A forked copy reports through its exit status. A crash or a timeout counts as an error.
 STATUSES = {"survived": 0, "assertion": 1, "error": 2}

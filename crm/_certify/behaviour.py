@@ -11,30 +11,35 @@ from crm._log import Log, inputs_of
 from crm._policies import Policy
 from crm._validation import Indices
 
-# Each feature costs one more prediction of the sampled rows.
-_SAMPLE_ROWS, _MOST_FEATURES = 2000, 100
+# Each feature costs one more prediction of the sampled rows, so many features get fewer rows.
+_SAMPLE_ROWS, _MOST_PREDICTIONS, _MOST_FEATURES = 2000, 20_000, 100
 
 
 def described(
     guarantee: Guarantee, policy: Policy, log: Log, features: Mapping[str, Indices] | None = None
 ) -> Guarantee:
     """Add the actions' shares and the features' importance. A feature may span several columns."""
-    rng = np.random.default_rng(0)
-    inputs = inputs_of(log)[rng.permutation(len(log))[:_SAMPLE_ROWS]]
-    usual, x, importances = policy.distribution(inputs), inputs.contexts, {}
-    names = log.action_labels or range(usual.shape[1])
-    shares = dict(zip(map(str, names), usual.mean(axis=0).tolist(), strict=True))
-    if x is not None and log.action_features is None:
-        if features is None:
-            header = getattr(
-                log.context_frame, "columns", map("column {}".format, range(x.shape[1]))
-            )
-            features = {str(name): np.array([j]) for j, name in enumerate(header)}
-        others = x[rng.permutation(x.shape[0])]
-        for name, columns in features.items() if len(features) <= _MOST_FEATURES else ():
-            chosen = np.isin(np.arange(x.shape[1]), columns)
-            mixed: Any = x * ~chosen + others * chosen
-            mixed = mixed if isinstance(mixed, np.ndarray) else mixed.tocsr()
-            changed = policy.distribution(replace(inputs, contexts=mixed))
-            importances[name] = float(np.abs(changed - usual).sum(axis=1).mean() / 2)
+    if features is None and log.contexts is not None:
+        numbered = map("column {}".format, range(log.contexts.shape[1]))
+        header = getattr(log.context_frame, "columns", numbered)
+        features = {str(name): np.array([j]) for j, name in enumerate(header)}
+    # The probabilities of a Gaussian policy are slow to compute.
+    slow = guarantee.method in ("pac-bayes", "london-sandler")
+    if slow or not features or len(features) > _MOST_FEATURES or log.action_features is not None:
+        features = {}
+    rng, size = (
+        np.random.default_rng(0),
+        min(_SAMPLE_ROWS, _MOST_PREDICTIONS // (len(features) or 1)),
+    )
+    inputs = inputs_of(log)[rng.permutation(len(log))[:size]]
+    usual, order, importances = policy.distribution(inputs), rng.permutation(len(inputs)), {}
+    for name, columns in features.items():
+        x: Any = inputs.contexts
+        chosen = np.isin(np.arange(x.shape[1]), columns)
+        mixed = x * ~chosen + x[order] * chosen
+        mixed = mixed if isinstance(mixed, np.ndarray) else mixed.tocsr()
+        changed = policy.distribution(replace(inputs, contexts=mixed))
+        importances[name] = float(np.abs(changed - usual).sum(axis=1).mean() / 2)
+    names = map(str, log.action_labels or range(usual.shape[1]))
+    shares = dict(zip(names, usual.mean(axis=0).tolist(), strict=True))
     return replace(guarantee, action_shares=shares, feature_importances=importances)
