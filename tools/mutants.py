@@ -56,7 +56,7 @@ GUARANTEES = {
     "crm._certify.pac_bayes": "first_block score_posteriors _divergence",
     "crm._certify.mixture": "distribution greedy with_exploration inverse_lengths",
     "crm._certify.london_sandler": "mean logged_softmax gaussians probability_error softmax_risk "
-    "risk_bound _theorem truncation_levels centres certified_mixed_logit",
+    "_risk risk_bound _theorem truncation_levels centres certified_mixed_logit",
 }
 # No claim cites these modules by name. This chapter is the likeliest to notice their mutants.
 COMPARING = ("crm._totals", "crm._scores", "crm._summary", "crm._verdict", "crm._histogram")

@@ -86,6 +86,10 @@ class Posterior:
         }
 
     @property
+    def kl(self) -> float:
+        return float(mixed_logit.kl_bound(**self.gaussians))
+
+    @property
     def probability_error(self) -> float:
         return -math.expm1(-self.variance * self.feature_norm**2 / 2)
 
@@ -165,8 +169,8 @@ def certified_mixed_logit(
     at_half = max(1 - posterior.risk_bound(taus, delta / 2 / settings).min(), 0)
     logged_at_most = 1 - betting.lower_bound(1 - log.unit_rewards, delta=delta / 2)
 
-    kl, choices = float(mixed_logit.kl_bound(**posterior.gaussians)), math.log(settings)
-    discount, weight_notes = _guarded(protocol, posterior, kl + choices, least)
+    kl, choices = posterior.kl, math.log(settings)
+    discount, weight_notes = _guarded(protocol, posterior, choices, least)
     notes = notes + weight_notes
     gain = (1 - protocol.scorer.explore) * discount * at_half - logged_at_most
     terms: dict[str, float] = posterior.gaussians | {
@@ -200,13 +204,13 @@ def certified_mixed_logit(
 
 
 def _guarded(
-    protocol: Protocol, posterior: Posterior, nats: float, bound: float
+    protocol: Protocol, posterior: Posterior, choices: float, bound: float
 ) -> tuple[float, list[str]]:
     """The other methods' guard against false propensities. It can only lower the bound."""
     at_least = (1 - posterior.probability_error) * posterior.logged_softmax
     weights = at_least / posterior.centre.log.propensities
     scores = Scores(len(weights), Totals(weight=histogram(weights)))
-    return checked_weights(protocol, scores, nats, bound)
+    return checked_weights(protocol, scores, posterior.kl + choices, bound)
 
 
 def _search(candidates: list[Centre], norm: float, taus: Floats, delta: float) -> Posterior:
@@ -250,7 +254,7 @@ def _trained(
         posterior = replace(prior, move=fit.weights.T, variance=variance)
         level = int((risks := posterior.risk_bound(taus, delta)).argmin())
         yield risks[level], posterior
-        tau, kl = taus[level], mixed_logit.kl_bound(**posterior.gaussians)
+        tau, kl = taus[level], posterior.kl
         b = 2 * (kl + math.log(len(log) / delta)) / (tau * (len(log) - 1))
         height = 1 / tau - 1 + posterior.softmax_risk(taus)[level]
         root = math.sqrt(max(height, 1e-9) / b)
