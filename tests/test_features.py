@@ -152,3 +152,9 @@ def test_no_scored_cell_changes_the_encoding(unscored, scored):
 def test_scored_cells_of_another_kind_stop_the_run(unscored, scored):
     with pytest.raises(ValueError, match=rf"'{scored}' \(2100 bad rows"):
         learned(log_of(replaced(unscored, SCORED, scored), X > 0))
+
+
+def test_a_category_in_two_spellings_gets_a_warning():
+    log = pd.DataFrame({"device": ["phone"] * 59 + ["Phone"], "action": ["a", "b"] * 30})
+    result = crm.learn_table(log.assign(reward=1), features=["device"], propensity=0.5)
+    assert any("categories 'phone' and 'Phone'" in warning for warning in result.warnings)

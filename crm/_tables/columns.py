@@ -136,11 +136,13 @@ class LogColumns:
         offers, groups = self._offers(batch, actions, faults), None
         if self.floor is not None:
             on_offer = len(self.declared or actions.names) if offers is None else offers.counts
+            # A misspelt label counts as one more action, so the message shows them all.
+            hint = f"The actions are {listing(self.declared or actions.names, 10)}. {FLOOR_HINT}"
             for rule, bad in floor_faults(p, self.floor, on_offer).items():
                 if self.propensity in batch.columns:
-                    faults.note(batch, self.propensity, bad, rule, FLOOR_HINT)
+                    faults.note(batch, self.propensity, bad, rule, hint)
                 elif bad.any():
-                    raise ValueError(f"propensity must {rule}; got {p[0]:.6g}. {FLOOR_HINT}")
+                    raise ValueError(f"propensity must {rule}; got {p[0]:.6g}. {hint}")
         if self.group is not None:
             groups = self.groups(batch)
             hint = "Give a row that belongs to no group an id of its own."

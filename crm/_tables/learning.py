@@ -102,6 +102,8 @@ def learn_from(
     mixture = certified_policy(log, splitter, settings, encoder.columns)
     counts = dict(zip(actions.names, np.bincount(actions.indices).tolist(), strict=True))
     notes = mixture.guarantee.warnings + reading.warnings + lookalikes(names, counts)
+    for name, column in labels.items():
+        notes += lookalikes(column.names, what=f"In column {name!r}, the categories")
     notes += unknown_warnings(encoder.unknown(values, labels), n, least_share=0.1)
     guarantee = replace(mixture.guarantee, warnings=notes)
     if not features and settings.learner is None:

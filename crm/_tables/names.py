@@ -42,7 +42,9 @@ def label(value: object) -> str:
     return clean(re.sub(r'^ +"(.*)" *$', r"\1", str(value)))
 
 
-def lookalikes(labels: Sequence[str], counts: Mapping[str, float] | None = None) -> list[str]:
+def lookalikes(
+    labels: Sequence[str], counts: Mapping[str, float] | None = None, what: str = "The actions"
+) -> list[str]:
     """Warn of one action in two spellings. With counts of rows, also of what may be a rare typo."""
     seen: dict[object, str] = {}
     twins = [(twin, n) for n in labels if (twin := seen.setdefault(_meaning(n), n)) != n]
@@ -57,7 +59,7 @@ def lookalikes(labels: Sequence[str], counts: Mapping[str, float] | None = None)
             and SequenceMatcher(None, rare[:100], common[:100]).ratio() > 0.8
         ]
     return [
-        f"The actions {one!r} and {other!r} count as different. Should they be one?"
+        f"{what} {one!r} and {other!r} count as different. Should they be one?"
         for one, other in twins[:1]
     ]
 
