@@ -69,7 +69,11 @@ def test_a_verdict_is_about_the_average_logging_policy():
 
 def test_a_report_lists_its_assumptions():
     report = crm.evaluate(LOG, LOG.propensities)
-    assert "not fitted to this log" in report.assumptions[-1] and "Assumes:" in str(report)
+    assert (
+        "not fitted to this log" in report.assumptions[-2]
+        and "one look" in report.assumptions[-1]
+        and "Assumes:" in str(report)
+    )
 
 
 def test_the_advice_on_copies_is_about_event_ids():

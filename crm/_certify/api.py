@@ -54,9 +54,9 @@ def learn_certified(
     """Learn a policy, with a bound on its mean reward or cost: :prf:ref:`certificate`.
 
     It also bounds the gain over the logging policy: :prf:ref:`certificate-gain`. The methods
-    ``"sequential"`` and ``"holdout"`` bound the gain from both sides, and the gain over the best
-    single action too: :prf:ref:`paired-gain`. Only they take a log's groups, or use its
-    ``min_propensity``.
+    ``"sequential"`` and ``"holdout"`` bound the gain from both sides
+    (:prf:ref:`learned-comparison`), and the gain over the best single action too
+    (:prf:ref:`best-single-action`). Only they take a log's groups, or use its ``min_propensity``.
 
     The guarantee is for one call. To keep the best of m calls, give each ``delta / m``. If the
     logging policy learned from earlier rows, the log must be ``time_ordered``:

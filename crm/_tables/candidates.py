@@ -11,6 +11,7 @@ from crm._reporting import Named
 from crm._summary import ByAction, Play, Signs, of_logged_actions, totals, training_signs
 from crm._tables.columns import LogColumns, Rows
 from crm._tables.faults import Faults
+from crm._tables.kinds import encoded
 from crm._tables.names import Labels
 from crm._tables.offers import Offers
 from crm._tables.policy import TablePolicy
@@ -163,7 +164,7 @@ class Learned(Candidate):
         batch, rows, policy, mask = sight.batch, sight.rows, self.policy, None
         if rows.offers is not None and sight.columns.available is not None:
             mask = choices(policy, batch, sight.columns.available, rows.offers, sight.faults)
-        contexts = policy.encoder.read(batch, rows.numbers, sight.faults, sight.unknown)
+        contexts = encoded(policy.encoder, batch, rows.numbers, sight.faults, sight.unknown)
         if sight.faults.found:
             return Play(np.zeros(len(batch)), None, Signs())
         probabilities = policy.mixture.predict_proba(contexts, mask)

@@ -1,6 +1,5 @@
 """Turn feature columns into contexts: an intercept, scaled numbers and one-hot categories."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -8,14 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crm._tables import cells
-from crm._tables.faults import Faults
-from crm._tables.kinds import NUMERIC_HINT, measured
 from crm._tables.names import Labels, respellings
 from crm._tables.shapes import Shape
-from crm._tables.sources import Batch
 from crm._validation import Bools, Floats, Indices, Matrix
 
+NUMERIC_HINT = " If the column holds categories, learn with --categorical."
 _LACKED = "that the policy's encoding lacks. The other features decide there."
 
 
@@ -66,15 +62,6 @@ class FeatureEncoder:
         """Where each feature lies in the contexts."""
         pairs = zip(self._widths.items(), np.cumsum([1, *self._widths.values()]), strict=False)
         return {name: start + np.arange(width) for (name, width), start in pairs}
-
-    def read(
-        self, batch: Batch, numbers: dict[str, Floats], faults: Faults, unknown: Counter[str]
-    ) -> Matrix:
-        """The contexts of a batch. ``numbers`` are those of the batch when it is zero-filled."""
-        values = {c: measured(batch, c, self.times.get(c), numbers, faults) for c in self.scales}
-        labels = {name: cells.labels(batch, name) for name in self.categories}
-        unknown.update(self.unknown(values, labels))
-        return self.contexts(len(batch), values, labels)
 
     def contexts(self, n: int, values: dict[str, Floats], labels: dict[str, Labels]) -> Matrix:
         """What the encoder lacks is all zeros, so the other features decide."""

@@ -1,5 +1,6 @@
 """Whether a feature holds numbers, times or categories, and which of its cells are empty."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -8,11 +9,10 @@ import numpy as np
 from crm._tables import cells
 from crm._tables.engines import pa, pc
 from crm._tables.faults import Faults
+from crm._tables.features import NUMERIC_HINT, FeatureEncoder
 from crm._tables.sources import Batch
 from crm._tables.times import seconds, what_comes_first
-from crm._validation import Bools, Floats
-
-NUMERIC_HINT = " If the column holds categories, learn with --categorical."
+from crm._validation import Bools, Floats, Matrix
 
 _EMPTY = r"(?i)^(|-|\?|na|<na>|#?n/a|nan|nat|null|none|\\n)$"
 _CLOCK = r"(?i)^(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: [ap]m)?)$"
@@ -97,6 +97,20 @@ def measured(
     rule = f"hold {_SPELLINGS[spelling]}"
     faults.note(batch, column, ~(gaps | np.isfinite(values)), rule, NUMERIC_HINT.strip())
     return np.where(gaps, np.nan, values)
+
+
+def encoded(
+    encoder: FeatureEncoder,
+    batch: Batch,
+    numbers: dict[str, Floats],
+    faults: Faults,
+    unknown: Counter[str],
+) -> Matrix:
+    """The contexts of a batch. ``numbers`` are those of the batch when it is zero-filled."""
+    values = {c: measured(batch, c, encoder.times.get(c), numbers, faults) for c in encoder.scales}
+    labels = {name: cells.labels(batch, name) for name in encoder.categories}
+    unknown.update(encoder.unknown(values, labels))
+    return encoder.contexts(len(batch), values, labels)
 
 
 def _matches(text: pa.Array, pattern: str) -> Bools:

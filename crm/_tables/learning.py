@@ -14,8 +14,8 @@ from crm._tables.candidates import Always, Candidate, Sight
 from crm._tables.columns import LogColumns
 from crm._tables.evaluation import check_label
 from crm._tables.faults import Faults
-from crm._tables.features import FeatureEncoder, unknown_warnings
-from crm._tables.kinds import NUMERIC_HINT, kind_of, measured, zero_filled
+from crm._tables.features import NUMERIC_HINT, FeatureEncoder, unknown_warnings
+from crm._tables.kinds import kind_of, measured, zero_filled
 from crm._tables.limits import check_encoding, within_limits
 from crm._tables.names import Labels, key, lookalikes
 from crm._tables.policy import TablePolicy

@@ -8,7 +8,7 @@ from crm._tables import cells
 from crm._tables.engines import pa
 from crm._tables.faults import Faults
 from crm._tables.features import unknown_warnings
-from crm._tables.kinds import zero_filled
+from crm._tables.kinds import encoded, zero_filled
 from crm._tables.names import listing
 from crm._tables.offers import FORMAT_HINT, Offers, read_offers
 from crm._tables.policy import TablePolicy
@@ -39,7 +39,7 @@ def predictions(
         reading = _Counting(**vars(reading))
     for batch in batches(table, wanted, reading, batch_rows(policy)):
         numbers = cells.numbers(zero_filled(batch, encoder.hints), encoder.hints, faults)
-        contexts, n = encoder.read(batch, numbers, faults, unknown), n + len(batch)
+        contexts, n = encoded(encoder, batch, numbers, faults, unknown), n + len(batch)
         if column is not None:
             mask = choices(policy, batch, column, read_offers(batch, column, faults), faults)
         if not faults.found:
