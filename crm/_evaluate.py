@@ -24,6 +24,7 @@ from crm._summary import (
     of_logged_actions,
     totals,
     training_signs,
+    unit_predictions,
 )
 from crm._validation import Floats
 
@@ -180,5 +181,4 @@ def _predictions(log: Log, given: ArrayLike, notes: list[str]) -> tuple[Floats, 
         raise ValueError(f"{name} must have a column for each action; got shape {matrix.shape}")
     labels, columns, doubts = match_target(log, given, given, matrix.shape[1], name=name)
     notes += doubts
-    rewards = units_of(log).unit_rewards(np.clip(matrix, *log.value_range))
-    return of_logged_actions(rewards, columns[log.actions]), ByAction(labels, rewards)
+    return unit_predictions(units_of(log), labels, matrix, columns[log.actions])

@@ -88,6 +88,14 @@ def of_logged_actions(matrix: Floats, columns: Indices) -> Floats:
     return np.where(columns < 0, 0, matrix[np.arange(len(columns)), columns])
 
 
+def unit_predictions(
+    units: Units, labels: Sequence[Hashable], outcomes: Floats, columns: Indices
+) -> tuple[Floats, ByAction]:
+    """Predicted outcomes as rewards in [0, 1]: those in each row's column, and all of them."""
+    rewards = units.unit_rewards(np.clip(outcomes, units.low, units.high))
+    return of_logged_actions(rewards, columns), ByAction(labels, rewards)
+
+
 def training_signs(
     trained: Fingerprint | None, contexts: Matrix, outcomes: Floats, propensities: Floats
 ) -> Signs:

@@ -22,8 +22,8 @@ from pyarrow import parquet
 import crm
 from crm._tables import cells, layout, text
 from crm._tables.faults import Faults
+from crm._tables.reading import Reading
 from crm._tables.sources import batches
-from crm._tables.text import Reading
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=40)
 # The x at each end keeps a label clear of the spaces that reading removes.

@@ -21,8 +21,8 @@ import crm
 from crm._tables import cells, layout, text, times
 from crm._tables.faults import Faults
 from crm._tables.names import lookalikes, respellings
+from crm._tables.reading import Reading
 from crm._tables.sources import batches
-from crm._tables.text import Reading
 
 HEADER = "action,reward,propensity,note\n"
 TEXT, NUMBERS = pa.array(["2", "3", "2"]), pa.array([2, 3, 2])

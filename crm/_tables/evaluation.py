@@ -12,7 +12,7 @@ from crm import _validation as validate
 from crm._log import FLOOR_HINT, floor_faults
 from crm._reporting import Question
 from crm._results import Report
-from crm._summary import ByAction, Summariser, Summary, of_logged_actions, totals
+from crm._summary import Summariser, Summary, totals, unit_predictions
 from crm._tables.candidates import (
     ActionColumn,
     Always,
@@ -150,11 +150,10 @@ class TableEvaluation:
             candidates = {name: Always(name) for name in (_ANY_OTHER, *met)}
         model = groups = None
         if self.model:
-            units = self.columns.units
             predicted = np.column_stack([rows.numbers[column] for column in self.model.values()])
-            rewards = units.unit_rewards(np.clip(predicted, units.low, units.high))
-            logged = of_logged_actions(rewards, rows.actions.positions_in(list(self.model)))
-            model = logged, ByAction(list(self.model), rewards)
+            labels = list(self.model)
+            logged = rows.actions.positions_in(labels)
+            model = unit_predictions(self.columns.units, labels, predicted, logged)
         if rows.groups is not None:
             groups = np.array(rows.groups.names, np.dtypes.StringDType()), rows.groups.indices
         observed = self.columns.units, rows.outcomes, rows.propensities
@@ -179,14 +178,15 @@ class TableEvaluation:
             least = np.array([next(iter(scan.summaries.values())).least_propensity])
             for rule, bad in floor_faults(least, floor, len(scan.taken)).items():
                 validate.require("propensity", least[0], ~bad[0], rule, FLOOR_HINT)
-        counts = {name: scan.taken[name] for name in scan.firsts}
+        seen = list(scan.firsts)
+        shared = scan.warnings + lookalikes(seen, {name: scan.taken[name] for name in seen})
         candidates = self.candidates or {
             name: Always(name, self.columns.available) for name in sorted(scan.firsts)
         }
         if question.together is not None:
             question = replace(question, together=len(candidates))
         for name, candidate in candidates.items():
-            summary, seen = scan.summary(name), list(scan.firsts)
+            summary = scan.summary(name)
             # What the stand-in took, before this action was met, was this action.
             summary.candidate.wanted.pop(_ANY_OTHER, None)
             # Where the candidate's actions have labels, the report names the unseen ones itself.
@@ -202,7 +202,7 @@ class TableEvaluation:
             reports[name] = report
             unknown = scan.unknown.get(name, Counter())
             report.warnings.extend(unknown_warnings(unknown, summary.n, least_share=0.1))
-            report.warnings.extend(scan.warnings + lookalikes(seen, counts))
+            report.warnings.extend(shared)
         return reports
 
     def _check(self, policy: Candidate, scan: Scan) -> None:

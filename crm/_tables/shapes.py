@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.ndimage import median_filter
 from scipy.special import ndtr, ndtri
 
 from crm._validation import Bools, Floats
@@ -60,6 +59,9 @@ class Shape:
 
 def _codes(values: Floats) -> list[float]:
     """Values that recur far from any other, such as -9999, or the zeros among large amounts."""
+    # Only learning needs this, and it would slow the start of every command.
+    from scipy.ndimage import median_filter
+
     distinct, counts = np.unique(values, return_counts=True)
     gaps = np.diff(distinct.clip(-1e300, 1e300), prepend=-np.inf, append=np.inf)
     nearest = np.minimum(gaps[:-1], gaps[1:])

@@ -11,9 +11,7 @@ from itertools import islice
 from crm._progress import report_progress
 from crm._tables import layout
 from crm._tables.engines import duckdb, pa
-from crm._tables.reading import Reading, Route, Selection
-
-__all__ = ["Reading", "text_columns"]
+from crm._tables.reading import Route, Selection
 
 BLOCK_CHARACTERS = 2**22
 
