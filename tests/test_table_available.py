@@ -285,6 +285,19 @@ def test_other_faults(exploring):
         uniform(SMALL.assign(allowed=[[["none"]]] * 60))
 
 
+@pytest.mark.parametrize("column", ["stocked", None])
+def test_policies_that_read_different_columns_are_compared_only_on_a_named_one(column):
+    frame = LOG.assign(stocked=LOG.allowed)
+    policies = {"old": learn(frame[:3000]).policy}
+    policies["new"] = learn(frame[:3000], available=column).policy
+    with pytest.raises(ValueError, match="'old' reads 'allowed', 'new' reads .* --available"):
+        crm.compare_table(frame[3000:], policy=policies)
+    together = crm.compare_table(frame[3000:], policy=policies, available="allowed")
+    for name, policy in policies.items():
+        alone = crm.evaluate_table(frame[3000:], policy=policy, available="allowed")
+        assert together[name].ips == pytest.approx(alone.ips)
+
+
 def test_labels_that_are_only_listed_are_actions_too(monkeypatch):
     frame = SMALL.assign(allowed=SMALL.allowed + "|gift")
     assert learn(frame).policy.action_labels == ("banner", "gift", "none", "voucher")

@@ -17,15 +17,6 @@ from crm._tables.sources import BATCH_ROWS, Batch, batches
 from crm._validation import Bools, Floats
 
 
-class _Counting(Reading):
-    """If no column is wanted, it reads the first, by which to count the rows."""
-
-    def locate(
-        self, wanted: Sequence[str], found: Sequence[object], source: str, note: str = ""
-    ) -> dict[str, int]:
-        return super().locate(wanted, found, source, note) or ({"": 0} if len(found) else {})
-
-
 def predictions(
     policy: TablePolicy, table: Any, reading: Reading, keep: Sequence[str] = ()
 ) -> Iterator[tuple[Batch, Floats]]:
@@ -35,8 +26,6 @@ def predictions(
     wanted = [*encoder.names, *([] if column is None else [column]), *keep]
     if isinstance(table, Mapping):
         table, reading.title = _one_row(table), "the dict"
-    if not wanted:
-        reading = _Counting(**vars(reading))
     for batch in batches(table, wanted, reading, batch_rows(policy)):
         numbers = cells.numbers(zero_filled(batch, encoder.hints), encoder.hints, faults)
         contexts, n = encoded(encoder, batch, numbers, faults, unknown), n + len(batch)

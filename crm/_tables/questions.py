@@ -18,7 +18,7 @@ from crm._tables.candidates import (
 )
 from crm._tables.columns import LogColumns
 from crm._tables.evaluation import TableEvaluation
-from crm._tables.names import label
+from crm._tables.names import key, label
 from crm._tables.policy import table_policy
 
 
@@ -35,10 +35,10 @@ def evaluation_of(
 ) -> TableEvaluation:
     learned = [Learned(str(name), table_policy(policy)) for name, policy in policies.items()]
     model = _model_columns(reward_model)
-    remembered = next(filter(None, (each.policy.available for each in learned)), None)
+    available = columns.available or _remembered_column(learned)
     # A reward model has a column for every action, and so declares them.
     declared = columns.declared or tuple(model) or None
-    columns = replace(columns, available=columns.available or remembered, declared=declared)
+    columns = replace(columns, available=available, declared=declared)
     if model and set(model) != set(columns.declared or ()):
         raise ValueError("reward_model must name a column for each of the actions, and no others")
     found = _candidates(chosen, columns) + learned
@@ -67,6 +67,18 @@ def baseline_of(
     if baseline is not None or not isinstance(column, str):
         raise ValueError("give a label as baseline or a column as baseline_action, and not both")
     return ActionColumn(column)
+
+
+def _remembered_column(learned: list[Learned]) -> str | None:
+    """One column restricts every candidate, so it must be the one that each is served with."""
+    columns = {each.name: each.policy.available for each in learned}
+    if len({column and key(column) for column in columns.values()}) > 1:
+        each = (f"{name!r} reads {repr(c) if c else 'none'}" for name, c in columns.items())
+        raise ValueError(
+            f"the policies read different columns of available actions: {', '.join(each)}. To "
+            "restrict them all by one column, name it with --available (in Python, available=)."
+        )
+    return next(iter(columns.values()), None)
 
 
 def _candidates(chosen: Mapping[str, list[Any]], columns: LogColumns) -> list[Candidate]:
