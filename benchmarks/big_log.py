@@ -15,9 +15,10 @@ GROUP, ACTIONS = 1_000_000, 20
 # A fresh process reports on its child, so that this one's memory is not counted.
 WATCH = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
+status = subprocess.run(sys.argv[1:]).returncode
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(used.ru_utime + used.ru_stime, used.ru_maxrss / (1e6 if sys.platform == "darwin" else 976.6))
+sys.exit(status)
 """
 
 
@@ -38,10 +39,11 @@ def write_log(path: Path, rows: int) -> None:
             )
 
 
-def watched(*arguments: str | Path) -> tuple[str, float, float]:
+def watched(*arguments: str | Path, check: bool = True) -> tuple[str, float, float]:
     """What Python prints with these arguments, its CPU seconds, and its peak megabytes."""
     command = [sys.executable, "-c", WATCH, sys.executable, *arguments]
-    printed, usage = subprocess.check_output(command, text=True).splitlines()
+    output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=check).stdout
+    printed, _, usage = output.rstrip().rpartition("\n")
     seconds, megabytes = map(float, usage.split())
     return printed, seconds, megabytes
 

@@ -1,13 +1,11 @@
 """Time and peak memory of ``crm learn`` on CSV logs of several shapes, and on one far too large."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from big_log import WATCH
+from big_log import watched
 from pyarrow import csv
 from runner import Record, run
 
@@ -36,11 +34,9 @@ def measure(rows: int, actions: int, features: int) -> Record:
     with tempfile.TemporaryDirectory() as folder:
         write_log(path := Path(folder) / "log.csv", rows, actions, features)
         out, names = Path(folder) / "policy.npz", [f"x{j}" for j in range(features)]
-        command = [sys.executable, "-m", "crm", "learn", path, "--out", out, "--features", *names]
+        command = "-m", "crm", "learn", path, "--out", out, "--features", *names
         # A refusal is measured too, and shows in the lack of a policy.
-        watch = WATCH.replace("check=True", "check=False")
-        output = subprocess.check_output([sys.executable, "-c", watch, *command], text=True)
-        seconds, megabytes = map(float, output.splitlines()[-1].split())
+        _, seconds, megabytes = watched(*command, check=False)
         return {"seconds": seconds, "megabytes": megabytes, "learned": out.exists()}
 
 
