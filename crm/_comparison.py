@@ -6,6 +6,11 @@ from crm._display import Line, html_lines, html_table, plain_lines, plain_table
 from crm._results import Report
 
 
+def is_baseline(report: Report) -> bool:
+    """Its gain is then exactly zero, and an interval for that would only puzzle a reader."""
+    return report.candidate == report.baseline
+
+
 class Comparison(dict[str, Report]):
     """Each candidate's :class:`Report` by name, from the best estimate to the worst.
 
@@ -35,10 +40,12 @@ class Comparison(dict[str, Report]):
         rows = [["Candidate", "Estimate", mean, "Gain", "Verdict"]]
         for name, r in self.items():
             estimate = "none" if r.best_estimate is None else r.units.text(r.best_estimate)
-            ends = r.ends(r.lower, r.upper, "to"), r.ends(r.gain_lower, r.gain_upper or 0, "to")
-            rows.append(
-                [str(name), estimate, *(["none"] * 3 if r.withdrawn else [*ends, r.verdict])]
-            )
+            gain = [r.ends(r.gain_lower, r.gain_upper or 0, "to"), r.verdict]
+            found = [
+                r.ends(r.lower, r.upper, "to"),
+                *(["", "baseline"] if is_baseline(r) else gain),
+            ]
+            rows.append([str(name), estimate, *(["none"] * 3 if r.withdrawn else found)])
         return rows
 
     def _lines(self) -> list[Line]:

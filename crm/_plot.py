@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from crm._comparison import Comparison
+from crm._comparison import Comparison, is_baseline
 from crm._guarantee import Guarantee
 from crm._results import Report, Result
 
@@ -71,7 +71,7 @@ def save_plot(result: Report | Guarantee | Comparison, file: PlotFile) -> None:
 
 def _gains(result: Report | Guarantee | Comparison) -> list[tuple[str, Result]]:
     if isinstance(result, Comparison):
-        return list(result.items())
+        return [pair for pair in result.items() if len(result) == 1 or not is_baseline(pair[1])]
     if isinstance(result, Report):
         return [(result.candidate or "the candidate", result)]
     gains: list[tuple[str, Result]] = [(f"against {result.baseline}", result)]

@@ -77,6 +77,17 @@ def test_a_bad_plot_file_is_refused_before_a_policy_is_written(table, command):
     assert not Path("policy.npz").exists()
 
 
+def test_the_baseline_has_a_value_but_no_verdict_against_itself(calls, tmp_path):
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        reports = calls["compare"](plot=tmp_path / "gain.svg")
+    rows = {
+        label: row for row in str(reports).splitlines()[1:3] for label in LABELS if label in row
+    }
+    assert rows[LABELS[0]].endswith(" baseline") and rows[LABELS[0]].count(" to ") == 1
+    assert rows[LABELS[1]].endswith(" undecided") and rows[LABELS[1]].count(" to ") == 2
+    assert (tmp_path / "gain.svg").read_text().count("undecided") == 1
+
+
 def test_json_is_what_to_dict_gives(table, calls, command):
     table.to_csv("log.csv")
     model = ["--reward-model", *(f"{label}=q" for label in LABELS)]
