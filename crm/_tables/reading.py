@@ -62,8 +62,10 @@ class Selection:
             taken = {key(dotted(route)) for route in found}
             found += [route for route in others if key(dotted(route)) not in taken]
         at = self.reading.locate(self.wanted, list(map(dotted, found)), self.source, note)
+        self.chosen = {name: found[i] for name, i in at.items()}
         # A policy with no features wants no column, and then the first one counts the rows.
-        self.chosen = {name: found[i] for name, i in at.items()} or {"": r for r in found[:1]}
+        if found and not self.chosen:
+            self.chosen = {"": found[0]}
         # If the folders give all that is wanted, some column must still count the rows.
         self.needed = [r for r in dict.fromkeys(self.chosen.values()) if r in routes] or routes[:1]
         return self.needed
