@@ -21,9 +21,10 @@ book: book-tools
 test: all-tools book
 	@$(RUN) $(ONE_THREAD) pytest -q -n 2
 
-# This needs XeLaTeX. The README lists the packages.
+# This needs XeLaTeX, and the README lists the packages. A link with no target fails the build.
 pdf: book-tools
 	@$(RUN) LATEXMKOPTS="-interaction=nonstopmode -silent" jupyter-book build . --all --builder pdflatex --quiet
+	@! grep 'Hyper reference' _build/latex/book.log
 
 lab: all-tools
 	@$(RUN) jupyter lab book

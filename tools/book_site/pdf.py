@@ -36,6 +36,13 @@ def _number_chapters(app: Sphinx, tree: nodes.document) -> None:
             start.insert(0, _latex(rf"\listpart{{{parts[page]}}}"))
 
 
+def _name_chapters(app: Sphinx, tree: nodes.document) -> None:
+    """sphinx-proof finds a statement's chapter by its title, and a curled apostrophe hides it."""
+    for start in tree.findall(addnodes.start_of_file):
+        chapter = start.next_node(nodes.section)
+        chapter["names"].append(app.env.titles[start["docname"]].astext().lower())
+
+
 def _set_boxes(tree: nodes.document) -> None:
     for statement in list(tree.findall(is_statement)):
         _wrap(statement, statement["realtype"])
@@ -51,11 +58,13 @@ def _set_boxes(tree: nodes.document) -> None:
 
 def _link_exercises(app: Sphinx, tree: nodes.document) -> None:
     """sphinx-exercise leaves a reference to another chapter's exercise undefined."""
-    for link in list(tree.findall(addnodes.number_reference)):
+    for link in list(tree.findall(nodes.reference)):
         page, _, label = link.get("refuri", "").removeprefix("%").partition("#")
         if number := app.env.toc_fignumbers.get(page, {}).get("exercise", {}).get(label):
-            text = f"Exercise {'.'.join(map(str, number))}"
-            link.replace_self(_latex(rf"\hyperref[exercise:{label}]{{{text}}}"))
+            text = link.children
+            if isinstance(link, addnodes.number_reference):
+                text = [nodes.Text(f"Exercise {'.'.join(map(str, number))}")]
+            link.replace_self([_latex(rf"\hyperref[exercise:{label}]{{"), *text, _latex("}")])
 
 
 def _drop_folded_code(tree: nodes.document) -> None:
@@ -72,6 +81,7 @@ def reshape(app: Sphinx, tree: nodes.document, page: str) -> None:
     if app.builder.format != "latex":
         return
     _number_chapters(app, tree)
+    _name_chapters(app, tree)
     _set_boxes(tree)
     _link_exercises(app, tree)
     _drop_folded_code(tree)
