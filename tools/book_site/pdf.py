@@ -59,6 +59,9 @@ def _set_boxes(tree: nodes.document) -> None:
 def _link_exercises(app: Sphinx, tree: nodes.document) -> None:
     """sphinx-exercise leaves a reference to another chapter's exercise undefined."""
     for link in list(tree.findall(nodes.reference)):
+        # Sphinx prints a link in a title, such as a solution's, as plain text.
+        if isinstance(link.parent, nodes.title):
+            continue
         page, _, label = link.get("refuri", "").removeprefix("%").partition("#")
         if number := app.env.toc_fignumbers.get(page, {}).get("exercise", {}).get(label):
             text = link.children
