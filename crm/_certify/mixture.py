@@ -56,7 +56,7 @@ class ArgmaxPolicy(ArrayPolicy):
     def scores(self, inputs: Inputs) -> Floats:
         """The linear scores, with minus infinity for an action that is not among ``actions``."""
         own = linear_scores(inputs.features_for(self.shared), self.weights)
-        if self.shared:
+        if self.shared or np.array_equal(self.actions, np.arange(self.n_actions)):
             return own
         scores = np.full((len(own), self.n_actions), -np.inf)
         scores[:, self.actions] = own
