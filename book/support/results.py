@@ -35,4 +35,4 @@ def half_width(values: ArrayLike) -> float:
 
 
 def plus_minus(values: ArrayLike) -> str:
-    return f"{np.mean(np.asarray(values)): .3f} ± {half_width(values):.3f}"
+    return f"{np.mean(np.asarray(values)): z.3f} ± {half_width(values):.3f}"
