@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
-from crm._cli.commands import main
+from crm._tool.cli import main
 from support import fashion_mnist, hillstrom
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)

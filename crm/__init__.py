@@ -4,17 +4,15 @@ The names in ``__all__`` are public, with the members that the book's package pa
 """
 
 from crm import betting, bounds, divergences, estimators, mixed_logit, stability
-from crm._bandits import FiniteBandit
-from crm._certify.api import learn_certified
-from crm._comparison import Comparison
-from crm._evaluate import compare, evaluate
-from crm._linear.learn import learn, learn_mixed_logit
-from crm._log import Log
-from crm._mixed_logit_policy import MixedLogitPolicy
-from crm._policies import Certificate, Policy, SoftmaxPolicy
-from crm._policy_file import load_policy
-from crm._results import Report
-from crm._tables.api import compare_table, evaluate_table, learn_table
+from crm._certificates.api import learn_certified
+from crm._evaluation.api import compare, evaluate
+from crm._learning.api import learn, learn_mixed_logit
+from crm._objects.bandits import FiniteBandit
+from crm._objects.log import Log
+from crm._objects.policies import Certificate, MixedLogitPolicy, Policy, SoftmaxPolicy
+from crm._objects.results import Comparison, Report
+from crm._tool.api import compare_table, evaluate_table, learn_table
+from crm._tool.load import load_policy
 
 __version__ = "0.2.0"
 __all__ = [

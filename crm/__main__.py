@@ -1,5 +1,5 @@
 import sys
 
-from crm._cli.commands import main
+from crm._tool.cli import main
 
 sys.exit(main())

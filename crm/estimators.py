@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crm import _validation as validate
-from crm._validation import Floats, Numbers
+from crm._validation import Floats, Indices, Numbers
 
 __all__ = ["ips_risk", "self_normalised_risk", "truncated_ips_risk"]
 
@@ -79,3 +79,18 @@ def _checked_columns(
         propensities=validate.within("propensities", p, "[1e-300, 1]"),
         target=validate.computed("target", target),
     )
+
+
+def capped_predictions(predictions: Floats | float, logger: Floats, shift: float) -> Floats:
+    """Predicted rewards, lowered so that no doubly robust score can fall below ``-shift``."""
+    with np.errstate(divide="ignore"):
+        return np.minimum(predictions, shift * logger / (1 - logger))
+
+
+def doubly_robust_scores(
+    actions: Indices, rewards: Floats, propensities: Floats, predictions: Floats
+) -> Floats:
+    """Each row's estimate of every action's reward: the prediction, corrected if it was taken."""
+    scores, taken = predictions.copy(), (np.arange(len(actions)), actions)
+    scores[taken] += (rewards - predictions[taken]) / propensities
+    return scores

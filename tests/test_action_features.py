@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import crm
-from crm._linear.learn import METHODS
+from crm._learning.api import METHODS
 
 TRUTH, LOGGER = np.array([2.0, -2, 1]), crm.SoftmaxPolicy([0.3, 0, 0.3])
 RNG = np.random.default_rng(0)

@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import crm
-from crm._linear.learn import METHODS
+from crm._learning.api import METHODS
 
 # Guests are never offered the voucher, which would look best if the members' rows were believed.
 OFFERED = np.array([[True, True, True], [True, True, False]])

@@ -8,9 +8,9 @@ from scipy import sparse
 from scipy.stats import binom
 
 import crm
-from crm._certify.learners import LinearLearner, fit_reward_model
-from crm._certify.logger import protocol_for
-from crm._splits import CUTS, Splitter
+from crm._certificates.protocol import protocol_for
+from crm._learning.default import LinearLearner, fit_reward_model
+from crm._objects.splits import CUTS, Splitter
 from support.digits import digits
 from support.results import results
 from support.stress import CERTIFIERS, failures, settings, worlds

@@ -12,8 +12,8 @@ import polars as pl
 import pytest
 
 import crm
-from crm._cli.commands import main
-from crm._splits import Splitter
+from crm._objects.splits import Splitter
+from crm._tool.cli import main
 from support.shop import OFFERS, everyone, shop_log, true_profit
 
 SHOP = pd.DataFrame(shop_log(6000))
@@ -132,7 +132,7 @@ def test_the_example_log_and_the_version(command, capsys):
 
 
 def test_a_missing_extra_gives_the_install_command(command, monkeypatch):
-    for name in [name for name in sys.modules if name.startswith("crm._tables")]:
+    for name in [name for name in sys.modules if name.startswith("crm._tool")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "duckdb", None)
     assert 'pip install "bayesian-crm[tables]"' in command("evaluate x --uniform 2", fails=True)

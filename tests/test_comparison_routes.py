@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import crm
-from crm._tables import evaluation
+from crm._tool import evaluate as evaluation
 
 ARMS, N = ["a", "b", "c", "late"], 600
 FIGURES = """

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import crm
-from crm._splits import Splitter
+from crm._objects.splits import Splitter
 
 N = 3000
 RNG = np.random.default_rng(0)

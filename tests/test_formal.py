@@ -42,7 +42,7 @@ def test_a_changed_constant_in_coq_is_noticed(changed):
 @pytest.mark.parametrize("name", formal.COMPARISONS)
 def test_a_changed_constant_in_the_package_is_noticed(name, monkeypatch):
     """Raise the first constant in the function's arithmetic by a thousandth."""
-    inner = {"crm.betting.lower_bound": "crm._histogram.log_wealth"}
+    inner = {"crm.betting.lower_bound": "crm.betting.log_wealth"}
     function = pydoc.locate(inner.get(name, name))
     tree = ast.parse(inspect.getsource(function))
     sums = [node for node in ast.walk(tree.body[0]) if isinstance(node, ast.BinOp)]

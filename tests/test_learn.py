@@ -9,10 +9,10 @@ from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 
 import crm
-from crm import _progress
-from crm._linear import optimiser
-from crm._linear.learn import METHODS
-from crm._linear.objective import Task
+from crm._learning import optimiser
+from crm._learning.api import METHODS
+from crm._learning.objective import Task
+from crm._objects import progress
 from support.checks import gradient
 
 RNG = np.random.default_rng(0)
@@ -162,7 +162,7 @@ def test_an_unfinished_fit_warns(monkeypatch):
 
 
 def test_a_long_fit_shows_progress_unless_told_not_to(monkeypatch, capsys):
-    monkeypatch.setattr(_progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
     fit("wnll-l2", progress=False)
     assert capsys.readouterr() == ("", "")
     fit("wnll-l2")

@@ -7,7 +7,9 @@ import pyarrow as pa
 import pytest
 
 import crm
-from crm._tables import learning, limits, sources, text
+from crm._tool import learn as learning
+from crm._tool import learn as limits
+from crm._tool import sources, text
 
 ROWS = np.arange(sources.BATCH_ROWS)
 

@@ -8,9 +8,9 @@ from scipy import sparse
 from scipy.special import softmax
 
 import crm
-from crm._certify import london_sandler
-from crm._certify.mixture import ArgmaxPolicy
-from crm._splits import Split, Splitter
+from crm._certificates import london_sandler
+from crm._objects.mixture import ArgmaxPolicy
+from crm._objects.splits import Split, Splitter
 from support.examples import NEWSSTAND
 
 RNG = np.random.default_rng(0)

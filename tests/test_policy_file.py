@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import crm
-from crm import _policy_file
+from crm._objects import archive
 from support.examples import NEWSSTAND
 from support.shop import everyone, shop_log
 
@@ -72,7 +72,7 @@ def test_round_trip(kind, tmp_path):
 @pytest.mark.parametrize("kind", MAKERS)
 def test_a_file_has_the_oldest_version_that_can_hold_it(kind, tmp_path):
     MAKERS[kind]().save(tmp_path / "policy")
-    version = _policy_file.read(tmp_path / "policy")[0]["version"]
+    version = archive.read(tmp_path / "policy")[0]["version"]
     assert version == (1 if (STORED / f"v1-{kind}.npz").exists() else 2)
 
 
@@ -101,7 +101,7 @@ def test_a_stored_policy_still_knows_its_training_log():
 def test_a_stored_policy_is_saved_again_as_version_1_and_clips_nothing(tmp_path):
     stored = crm.load_policy(STORED / "v1-table.npz")
     stored.save(tmp_path / "again")
-    header, old = (_policy_file.read(p)[0] for p in (tmp_path / "again", STORED / "v1-table.npz"))
+    header, old = (archive.read(p)[0] for p in (tmp_path / "again", STORED / "v1-table.npz"))
     assert (header["version"], header["encoding"]) == (1, old["encoding"])
     centre, scale = old["encoding"]["scales"]["basket"]
     rows = pd.DataFrame({"device": "laptop", "basket": [-9999, 1e9, None]})
@@ -142,10 +142,10 @@ def test_damage_anywhere_is_refused_or_harmless(tmp_path):
 
 def test_a_pickle_and_a_newer_format_are_refused(tmp_path):
     path = tmp_path / "policy.npz"
-    header, _ = _policy_file.read(STORED / "v1-softmax.npz")
-    _policy_file.write(path, header, {"weights": np.array([[1.0, 2.0]], dtype=object)})
+    header, _ = archive.read(STORED / "v1-softmax.npz")
+    archive.write(path, header, {"weights": np.array([[1.0, 2.0]], dtype=object)})
     with pytest.raises(ValueError, match="not a policy file"):
         crm.load_policy(path)
-    _policy_file.write(path, header | {"version": 3}, {})
+    archive.write(path, header | {"version": 3}, {})
     with pytest.raises(ValueError, match="Upgrade"):
         crm.load_policy(path)

@@ -14,8 +14,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import crm
-from crm._tables.reading import Reading
-from crm._tables.sources import batches
+from crm._tool.batches import Reading
+from crm._tool.sources import batches
 from support.shop import shop_log
 
 CLEAN = """action,reward,propensity,new,note

@@ -20,10 +20,9 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 import crm
-from crm._tables import cells, layout, text
-from crm._tables.faults import Faults
-from crm._tables.reading import Reading
-from crm._tables.sources import batches
+from crm._tool import cells, text
+from crm._tool.batches import Faults, Reading
+from crm._tool.sources import batches
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=40)
 # The x at each end keeps a label clear of the spaces that reading removes.
@@ -91,7 +90,7 @@ def test_any_form_gives_the_answer_of_the_arrays(rows, data, block, size):
     with (
         tempfile.TemporaryDirectory() as folder,
         patch.object(text, "BLOCK_CHARACTERS", block),
-        patch.object(layout, "HEAD_LINES", 1 if block == 1 else 100),
+        patch.object(text, "HEAD_LINES", 1 if block == 1 else 100),
     ):
         table = stored(data.draw, rows, Path(folder))
         read = list(

@@ -11,8 +11,8 @@ import pytest
 from pyarrow import parquet
 
 import crm
-from crm import _policy_file
-from crm._tables import prediction
+from crm._objects import archive
+from crm._tool import predict as prediction
 
 # Each tier's actions, with what they earn. A spreadsheet would run most of these names.
 EARNS = {
@@ -146,7 +146,7 @@ def test_no_features_give_the_best_single_action(command):
     assert "Action:    always '=voucher', which" in printed and "personalis" not in printed
     saved = crm.load_policy("policy")
     assert saved.certificate.best_action == "=voucher" and 0.4 < saved.certificate.lower < 0.6
-    assert str(saved.certificate) in printed and _policy_file.read("policy")[0]["version"] == 2
+    assert str(saved.certificate) in printed and archive.read("policy")[0]["version"] == 2
     assert saved.predict_proba({}).tolist() == [[0, 0, 1]]
     assert saved.predict_proba(members).tolist() == [[0, 0, 1]] * 2400
     served = command("predict policy log.csv --sample")

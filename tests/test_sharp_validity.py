@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import crm
-from crm._splits import CUTS
+from crm._objects.splits import CUTS
 
 DELTA, WRONG_DELTA, ROWS = 0.1, 0.9, 2
 FLIPS = np.array(list(product([0, 1], repeat=ROWS)))

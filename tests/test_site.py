@@ -10,7 +10,7 @@ import pytest
 from book_site.repository import locate
 from PIL import Image
 
-from crm._cli.options import parser
+from crm._tool.options import parser
 from support.claims import all_claims, cells
 from support.figures import FONT_SIZE
 

@@ -18,11 +18,10 @@ import pytest
 from pyarrow import parquet
 
 import crm
-from crm._tables import cells, layout, text, times
-from crm._tables.faults import Faults
-from crm._tables.names import lookalikes, respellings
-from crm._tables.reading import Reading
-from crm._tables.sources import batches
+from crm._tool import cells, text, times
+from crm._tool.batches import Faults, Reading
+from crm._tool.names import lookalikes, respellings
+from crm._tool.sources import batches
 
 HEADER = "action,reward,propensity,note\n"
 TEXT, NUMBERS = pa.array(["2", "3", "2"]), pa.array([2, 3, 2])
@@ -198,7 +197,7 @@ def test_a_cell_of_20_megabytes_is_read(tmp_path, form):
 
 def test_a_quotation_mark_that_never_closes_stops_the_run_early(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 100)
-    monkeypatch.setattr(layout, "_LONGEST_VALUE", 100)
+    monkeypatch.setattr(text, "_LONGEST_VALUE", 100)
     path = written(tmp_path / "log", 'x,y\na,"open\n' + "b,c\n" * 500 + 'd,shut"\n')
     with pytest.raises(ValueError, match="line 2 has a quotation mark.*16 MB"):
         column(path, "x")
@@ -224,7 +223,7 @@ def test_the_first_batch_comes_before_a_late_fault(tmp_path, monkeypatch, conten
 
 def test_a_block_never_ends_inside_a_value(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 1)
-    monkeypatch.setattr(layout, "HEAD_LINES", 1)
+    monkeypatch.setattr(text, "HEAD_LINES", 1)
     rows = '5" disk,"a\n""z\nb"\n "c,\nd" ,"e" "f\ng"\n\ufeffh,  "i\n' * 3
     path = written(tmp_path / "log", "x,y\n" + rows)
     assert column(path, "x") == ['5" disk', "c,\nd", "\ufeffh"] * 3

@@ -14,7 +14,8 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import crm
-from crm._tables import evaluation, limits
+from crm._tool import evaluate as evaluation
+from crm._tool import learn as limits
 
 LABELS = ["banner", "none", "voucher"]
 RATES = {

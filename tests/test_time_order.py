@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import crm
-from crm._splits import CUTS, Splitter, validation_split
+from crm._objects.splits import CUTS, Splitter, validation_split
 from support.adaptive import AdaptiveWorld, epsilon_greedy
 from support.shop import shop_log
 from support.stress import adaptive_worlds, worlds

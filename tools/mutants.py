@@ -17,52 +17,58 @@ from typing import Any
 
 # Every function of these modules is a formula of the book.
 FORMULAS = (
-    "crm._bandits",
-    "crm._histogram",
-    "crm._gaussian",
+    "crm._objects.bandits",
     "crm.betting",
-    "crm.bounds._london_sandler",
-    "crm.bounds._martingale",
+    "crm.bounds",
     "crm.divergences",
     "crm.estimators",
     "crm.mixed_logit",
     "crm.stability",
+    "crm._objects.gaussian",
 )
 # These build or sample a bandit, and hold no formula.
 NOT_FORMULAS = {"__init__", "sample"}
 # The functions that split delta, cut the log, shift scores and compute gains. Their likely faults
 # include a forgotten term, so they get more kinds of mutant than a formula does.
 GUARANTEES = {
-    "crm._totals": "__add__ __neg__ of mean merged scores scores_of",
-    "crm._scores": "Scorer error centred of centres terms gain_terms posterior_scores games "
-    "_depths _bound estimate value_lower value_upper gain_lower gain_upper _lead binary_scores "
-    "capped_predictions "
-    "doubly_robust_scores",
-    "crm._summary": "unseen_share overlap _propensity_sums _weights _scores _in_chunks "
+    "crm._evaluation.totals": "__add__ __neg__ of mean merged scores scores_of",
+    "crm._evaluation.scores": "Scorer error centred of centres terms gain_terms "
+    "posterior_scores games "
+    "_depths _bound estimate value_lower value_upper gain_lower gain_upper _lead binary_scores",
+    "crm._evaluation.summary": "unseen_share overlap _propensity_sums _weights _scores _in_chunks "
     "_of_rows _terms",
-    "crm._verdict": "guarded gain_fields",
-    "crm._reporting": "report",
-    "crm._diagnostics": "weight_discount",
-    "crm._units": "span unit_rewards value interval",
-    "crm._splits": "shuffled by_group by_time of splits split_at split_at_root _cut _nearest "
+    "crm._evaluation.report": "guarded gain_fields report",
+    "crm._evaluation.diagnostics": "weight_discount",
+    "crm._objects.units": "span unit_rewards value interval",
+    "crm._objects.splits": "shuffled by_group by_time of splits split_at split_at_root _cut "
+    "_nearest "
     "_split",
-    "crm._inputs": "choices restricted",
-    "crm._mixed_logit_policy": "mixed_logit_probabilities _average_softmax",
-    "crm._certify.api": "certified_policy",
-    "crm._certify.logger": "protocol_for",
-    "crm._certify.guarantee": "betting_guarantee checked_weights guarantee_from",
-    "crm._certify.protocol": "ScoredPolicies blocks block score_in_sequence",
-    "crm._certify.single_actions": "gain_over_single_actions _single_actions",
-    "crm._certify.pac_bayes": "first_block score_posteriors _divergence",
-    "crm._certify.mixture": "distribution greedy with_exploration inverse_lengths",
-    "crm._certify.london_sandler": "mean logged_softmax gaussians probability_error softmax_risk "
+    "crm._objects.inputs": "choices restricted",
+    "crm._objects.policies": "mixed_logit_probabilities _average_softmax",
+    "crm._certificates.api": "certified_policy",
+    "crm._certificates.guarantee": "betting_guarantee checked_weights guarantee_from "
+    "gain_over_single_actions _single_actions",
+    "crm._certificates.protocol": "protocol_for ScoredPolicies blocks block score_in_sequence",
+    "crm._certificates.pac_bayes": "first_block score_posteriors _divergence",
+    "crm._objects.mixture": "distribution greedy with_exploration inverse_lengths",
+    "crm._certificates.london_sandler": "mean logged_softmax gaussians probability_error "
+    "softmax_risk "
     "_risk risk_bound _theorem truncation_levels centres certified_mixed_logit",
 }
 # No claim cites these modules by name. This chapter is the likeliest to notice their mutants.
-COMPARING = ("crm._totals", "crm._scores", "crm._summary", "crm._verdict", "crm._histogram")
-COMPARING += ("crm._certify.single_actions",)
+COMPARING = (
+    "crm._evaluation.totals",
+    "crm._evaluation.scores",
+    "crm._evaluation.summary",
+    "crm._evaluation.report",
+    "crm.betting",
+)
+COMPARING += ("crm._certificates.guarantee",)
 # These only pass delta on.
-ENTRY_POINTS = {"crm._evaluate": "evaluate compare _reports", "crm._certify.api": "learn_certified"}
+ENTRY_POINTS = {
+    "crm._evaluation.api": "evaluate compare _reports",
+    "crm._certificates.api": "learn_certified",
+}
 # No bound depends on these names. They hold warnings, or steer training, which may return anything.
 NO_GUARANTEE = {"notes", "warnings", "assumptions", "report_progress", "bets", "promised"}
 # The first is the result of a search, and the next two affect only speed. The rest are estimates.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crm._inputs import restricted
+from crm._objects.inputs import restricted
 from crm._validation import Bools, Floats, Indices
 
 CONTEXTS, ACTIONS = 16, 3

@@ -9,18 +9,19 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from crm import Log, SoftmaxPolicy
-from crm._certify.learners import LinearLearner, fit_reward_model
-from crm._certify.london_sandler import PRIORS, truncation_levels
-from crm._certify.mixture import ArgmaxPolicy
-from crm._certify.pac_bayes import _SHARPNESS as SHARPNESS
-from crm._gaussian import nodes, win_probabilities
-from crm._histogram import KNOTS, histogram, lower_mean, mixed_histogram
-from crm._linear.learn import METHODS
-from crm._log import inputs_of, subset
-from crm._scores import Scorer, Weights, capped_predictions, doubly_robust_scores
-from crm._splits import Splitter
-from crm._totals import Scores
+from crm._certificates.london_sandler import PRIORS, truncation_levels
+from crm._certificates.pac_bayes import _SHARPNESS as SHARPNESS
+from crm._evaluation.scores import Scorer, Weights
+from crm._evaluation.totals import Scores
+from crm._learning.api import METHODS
+from crm._learning.default import LinearLearner, fit_reward_model
+from crm._objects.gaussian import nodes, win_probabilities
+from crm._objects.log import inputs_of, subset
+from crm._objects.mixture import ArgmaxPolicy
+from crm._objects.splits import Splitter
 from crm._validation import Floats, Indices
+from crm.betting import KNOTS, histogram, lower_mean, mixed_histogram
+from crm.estimators import capped_predictions, doubly_robust_scores
 
 __all__ = [
     "KNOTS",

@@ -17,13 +17,13 @@ from crm import (
     learn,
     learn_certified,
 )
-from crm._certify.logger import protocol_for
-from crm._certify.mixture import ArgmaxPolicy
-from crm._certify.pac_bayes import score_posteriors
-from crm._gaussian import ERROR
-from crm._histogram import lower_mean, mixed_histogram
-from crm._log import features_of
+from crm._certificates.pac_bayes import score_posteriors
+from crm._certificates.protocol import protocol_for
+from crm._objects.gaussian import ERROR
+from crm._objects.log import features_of
+from crm._objects.mixture import ArgmaxPolicy
 from crm._validation import Floats
+from crm.betting import lower_mean, mixed_histogram
 from support.protocol import Trial
 
 DELTA, TAU = 0.05, 0.01

@@ -12,12 +12,12 @@ import numpy as np
 from scipy import stats
 
 from crm import Log, SoftmaxPolicy, evaluate, learn_certified
-from crm._histogram import least_claim, log_wealth
-from crm._scores import Scorer, Weights
-from crm._splits import CUTS, Splitter
-from crm._totals import Scores, Totals
-from crm._units import Units
+from crm._evaluation.scores import Scorer, Weights
+from crm._evaluation.totals import Scores, Totals
+from crm._objects.splits import CUTS, Splitter
+from crm._objects.units import Units
 from crm._validation import Floats, Indices
+from crm.betting import least_claim, log_wealth
 
 POWER = 0.8
 # The search starts between these multiples of the normal approximation, and ends within 1%.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from crm._example import OFFERS, PROFITS, sale_probabilities, shop_log
+from crm._tool.example import OFFERS, PROFITS, sale_probabilities, shop_log
 from crm._validation import Floats
 
 __all__ = ["OFFERS", "everyone", "shop_log", "true_profit"]

@@ -10,10 +10,10 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from crm import Log, Policy, SoftmaxPolicy, betting, evaluate, learn, learn_certified
-from crm._inputs import Inputs, squared_lengths
-from crm._log import features_of, inputs_of
-from crm._policies import draw_actions
-from crm._splits import CUTS
+from crm._objects.inputs import Inputs, squared_lengths
+from crm._objects.log import features_of, inputs_of
+from crm._objects.policies import draw_actions
+from crm._objects.splits import CUTS
 from crm._validation import Bools, Floats, dense
 from support.adaptive import AdaptiveWorld, epsilon_greedy, thompson_sampling
 

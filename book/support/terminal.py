@@ -10,7 +10,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from crm._cli.commands import main
+from crm._tool.cli import main
 from support.claims import cells
 
 _BLOCK = re.compile(r"^```sh\n(.*?)^```$", re.M | re.S)

@@ -6,7 +6,7 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
-from crm._cli.options import parser
+from crm._tool.options import parser
 
 
 def _entry(command: ArgumentParser, action: Action) -> nodes.definition_list_item:

@@ -1,0 +1,1 @@
+"""From a log and a fixed policy to estimates, bounds and a report."""

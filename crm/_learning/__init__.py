@@ -1,0 +1,1 @@
+"""Fitting policies. No guarantee rests on how well that is done."""

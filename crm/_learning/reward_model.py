@@ -1,0 +1,142 @@
+"""A logistic reward model. A row touches only its own action, so many actions cost little."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, log_expit, logit
+
+from crm._learning.objective import Evaluation, Fit, Problem, SharedProblem, working_copy
+from crm._learning.optimiser import solve
+from crm._learning.preconditioner import Preconditioner, preconditioner
+from crm._learning.tuning import typical_square
+from crm._objects.log import Log, features_of
+from crm._objects.progress import report_progress
+from crm._objects.splits import Split
+from crm._validation import Dense, Floats, Indices, Matrix
+
+# A spread is the variance of a typical row's logit under the Gaussian prior that a penalty implies.
+_FIRST_SPREAD, _STEP, _MOST_STEPS = 1.5, 3.0, 6
+_TOLERANCE = 1e-3
+# A change of less than this many nats, over all the validation rows, is not worth another step.
+_LEAST_GAIN = 0.25
+
+
+class RewardFit(NamedTuple):
+    """Weights in the shape of a policy's, and what is needed to refit them on more rows."""
+
+    weights: Floats
+    spread: float
+    start: Fit
+
+
+def base_logit(rewards: Floats) -> float:
+    """What the model adds to every score, so that zero weights predict the mean reward."""
+    return float(logit((rewards.sum() + 0.5) / (len(rewards) + 1)))
+
+
+@dataclass(frozen=True)
+class _LogLoss:
+    """The sum of the cross-entropies. It suits any reward in [0, 1], and not only 0 and 1."""
+
+    rewards: Dense
+    convex = True
+
+    def __call__(self, scores: Dense) -> Evaluation:
+        mean = expit(scores)
+        value = np.sum((1 - self.rewards) * scores - log_expit(scores), dtype=float)
+        return Evaluation(float(value), mean - self.rewards, mean * (1 - mean))
+
+
+@dataclass(frozen=True)
+class _OwnActionProblem(Problem):
+    """Rows are sorted by action, and ``edges`` says where each action's rows begin and end."""
+
+    edges: Indices
+
+    @cached_property
+    def _blocks(self) -> list[tuple[slice, Matrix]]:
+        return [(slice(start, end), self.x[start:end]) for start, end in pairwise(self.edges)]
+
+    def scores(self, weights: Floats) -> Dense:
+        pairs = zip(self._blocks, weights.astype(self.x.dtype), strict=True)
+        return np.concatenate([x @ own for (_, x), own in pairs])
+
+    def zeros(self) -> Floats:
+        return np.zeros((len(self._blocks), self.x.shape[1]))
+
+    def gradient(self, in_scores: Dense) -> Dense:
+        return np.array([in_scores[rows] @ x for rows, x in self._blocks])
+
+    def preconditioner(self, curvature: Dense, penalty: float) -> Preconditioner:
+        return preconditioner([(x, curvature[rows]) for rows, x in self._blocks], penalty)
+
+
+class _Regression:
+    """With contexts, each action's weights are shrunk toward those of one fit to all the rows."""
+
+    def __init__(self, log: Log, rows: Indices) -> None:
+        rows = rows[np.argsort(log.actions[rows], kind="stable")]
+        x, rewards = _logged_features(log, rows), log.unit_rewards[rows]
+        self.base, self._square = base_logit(rewards), typical_square(x) or 1.0
+        loss, offset = _LogLoss(rewards.astype(x.dtype)), np.full(len(rows), self.base, x.dtype)
+        self._problem: Problem = SharedProblem(x, offset, loss)
+        self._shape = (x.shape[1], log.n_actions) if log.action_features is None else None
+        if self._shape:
+            self._shared = solve(self._problem, self._penalty(_FIRST_SPREAD), None, _TOLERANCE)[0]
+            self._seen, starts = np.unique(log.actions[rows], return_index=True)
+            offset = offset + self._problem.scores(self._shared)
+            self._problem = _OwnActionProblem(x, offset, loss, np.append(starts, len(rows)))
+
+    def _penalty(self, spread: float) -> float:
+        return self._square / (2 * spread)
+
+    def fit(self, spread: float, start: Fit | None) -> RewardFit:
+        if start and start.weights.shape != self._problem.zeros().shape:
+            start = None
+        fit = solve(self._problem, self._penalty(spread), start, _TOLERANCE)
+        if not self._shape:
+            return RewardFit(fit.weights, spread, fit)
+        weights = np.tile(self._shared[:, None], self._shape[1])
+        weights[:, self._seen] += fit.weights.T
+        return RewardFit(weights, spread, fit)
+
+
+def fit_rewards(log: Log, earlier: RewardFit) -> RewardFit:
+    """Fit all the rows, with the penalty of an earlier fit."""
+    return _Regression(log, np.arange(len(log))).fit(earlier.spread, earlier.start)
+
+
+def tune_rewards(log: Log, split: Split) -> RewardFit:
+    """Step the penalty down, or else up, while the loss on the validation rows falls."""
+    regression, held = _Regression(log, split.earlier), split.following
+    x, loss = _logged_features(log, held), _LogLoss(log.unit_rewards[held])
+    groups = [(a, np.flatnonzero(log.actions[held] == a)) for a in np.unique(log.actions[held])]
+
+    def validated(spread: float, start: Fit | None) -> tuple[float, RewardFit]:
+        report_progress("fitting the reward model")
+        fit, scores = regression.fit(spread, start), np.full(len(held), regression.base)
+        for action, rows in groups:
+            scores[rows] += x[rows] @ (
+                fit.weights[:, action] if fit.weights.ndim > 1 else fit.weights
+            )
+        return loss(scores).value, fit
+
+    least, best = validated(_FIRST_SPREAD, None)
+    for step in (_STEP, 1 / _STEP):
+        for _ in range(_MOST_STEPS):
+            value, fit = validated(best.spread * step, best.start)
+            if value > least - _LEAST_GAIN:
+                break
+            least, best = value, fit
+        if best.spread != _FIRST_SPREAD:
+            break
+    return best
+
+
+def _logged_features(log: Log, rows: Indices) -> Matrix:
+    if log.action_features is None:
+        return working_copy(features_of(log), rows)
+    return log.action_features[rows, log.actions[rows]].astype(float)

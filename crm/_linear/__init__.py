@@ -1,1 +1,0 @@
-"""Softmax policies with linear scores: their objective, its optimiser and its tuning."""

@@ -1,0 +1,1 @@
+"""Logs, policies and results: the things that the rest of the package passes around."""

@@ -1,0 +1,73 @@
+"""Recognise the rows that trained a policy, without keeping them.
+
+Each row is hashed to 64 bits. The sum of the hashes does not depend on their order, so it
+recognises the whole log however it is shuffled. To recognise a part of the log, we also keep a few
+hashes as witnesses. Where single rows often repeat, meeting one again proves nothing, so a witness
+is then the hash of a run of consecutive rows.
+"""
+
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crm._objects.log import Log, inputs_of, outcomes_of
+from crm._validation import Floats, Matrix, dense
+
+Hashes: TypeAlias = NDArray[np.uint64]
+
+_COLUMNS, _WITNESSES, _RUNS = 32, 64, (1, 4, 16, 64)
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def row_hashes(contexts: Matrix, *columns: Floats) -> Hashes:
+    """Policy files store these hashes, so the recipe must not change."""
+    # At most 32 evenly spaced features are hashed, to keep it fast.
+    some = contexts[:, :: -(-contexts.shape[1] // _COLUMNS)]
+    hashes = np.zeros(contexts.shape[0], np.uint64)
+    for column in (*columns, *dense(some).T):
+        hashes += (column.astype(np.float64) + 0.0).view(np.uint64) + np.uint64(1)
+        for _ in range(2):
+            hashes ^= hashes >> np.uint64(31)
+            hashes *= _ODD
+    return hashes
+
+
+def _run_hashes(hashes: Hashes, length: int) -> Hashes:
+    runs = np.zeros(max(len(hashes) - length + 1, 0), np.uint64)
+    for start in range(length):
+        runs = runs * _ODD + hashes[start : start + len(runs)]
+    return runs
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """The sum of a log's row hashes, and witnesses that each cover ``run`` rows."""
+
+    total: int
+    run: int
+    witnesses: list[int]
+    # An estimate of the chance that a fresh run equals a given witness.
+    chance: float
+
+    @classmethod
+    def of(cls, log: Log) -> Self:
+        hashes = row_hashes(inputs_of(log).flat_features(), outcomes_of(log), log.propensities)
+        # Take the shortest runs of which at most one in a hundred repeats.
+        for run in _RUNS:
+            distinct, counts = np.unique(_run_hashes(hashes, run), return_counts=True)
+            repeats = len(hashes) - run + 1 - len(distinct)
+            if 0 <= repeats <= len(distinct) / 100 and len(distinct):
+                witnesses = distinct[counts == 1][:_WITNESSES].tolist()
+                chance = (1 + 2 * repeats) / len(distinct) ** 2
+                return cls(int(hashes.sum()), run, witnesses, chance)
+        return cls(int(hashes.sum()), 1, [], 0.0)
+
+    def sightings(self, hashes: Hashes) -> int:
+        witnesses = np.array(self.witnesses, np.uint64)
+        return int(np.isin(_run_hashes(hashes, self.run), witnesses).sum())
+
+    def recognises(self, rows: int, total: int, sightings: int) -> bool:
+        by_chance = len(self.witnesses) * rows * self.chance
+        return total % 2**64 == self.total or sightings > 1 + 10 * by_chance

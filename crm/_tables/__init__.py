@@ -1,1 +1,0 @@
-"""Logs in files and data frames. Only reading one loads DuckDB and PyArrow."""
