@@ -1,8 +1,7 @@
 """How often a comparison of policies is wrong, for each allowed combination of its options."""
 
+from comparison_failures import CONTROLS, Setting, failures, settings
 from runner import Record, run
-
-from support.comparison_stress import CONTROLS, Setting, failures, settings
 
 JOBS = [
     {"world": world, "call": call, "options": list(options), "logs": 1000, "delta": 0.05}

@@ -3,9 +3,8 @@
 from itertools import product
 
 import numpy as np
+from power_search import Trial, worlds
 from runner import Record, run
-
-from support.power import Trial, worlds
 
 # The logs that are written out, to check the search against the public function, stay this small.
 MOST_ROWS, MOST_CELLS, CHECKS = 200_000, 2_000_000, 3

@@ -1,12 +1,12 @@
 """The benchmarks of comparisons measure what they say, and their saved results show no failure."""
 
 import numpy as np
+import power_search
 import pytest
+from comparison_failures import CONTROLS, Setting, failures, settings
+from comparison_worlds import worlds
 from scipy import stats
 
-from support import power
-from support.comparison_stress import CONTROLS, Setting, failures, settings
-from support.hard_worlds import worlds
 from support.results import results
 
 
@@ -45,12 +45,14 @@ def test_only_the_controls_failed_in_the_saved_runs():
 @pytest.mark.parametrize("call", ["evaluate", "learn"])
 @pytest.mark.parametrize(("name", "floor"), [("profit", True), ("costs", False)])
 def test_the_power_search_bets_as_the_public_function_does(name, floor, call):
-    public, counted = power.Trial(power.worlds()[name], call, floor, 0.05).both_ways(3000, seed=0)
+    public, counted = power_search.Trial(power_search.worlds()[name], call, floor, 0.05).both_ways(
+        3000, seed=0
+    )
     assert counted == pytest.approx(public, abs=1e-8)
 
 
 def test_the_normal_rows_are_those_of_a_test_of_two_proportions():
     chances = np.array([[[0.5, 0.5], [0.6, 0.4]]])
-    world = power.World(np.ones(1), np.array([0.0, 1.0]), chances, np.array([[1.0, 0.0]]))
+    world = power_search.World(np.ones(1), np.array([0.0, 1.0]), chances, np.array([[1.0, 0.0]]))
     each_arm = (1.644854 + 0.841621) ** 2 * (0.5 * 0.5 + 0.4 * 0.6) / 0.1**2
     assert world.normal_rows(0.05) == pytest.approx(2 * each_arm)

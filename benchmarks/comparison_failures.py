@@ -6,10 +6,10 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+from comparison_worlds import ACTIONS, CONTEXTS, USER_ROWS, Draw, World, worlds
 
 from crm import Certificate, Log, Report, compare, evaluate, learn_certified
 from crm._validation import Floats
-from support.hard_worlds import ACTIONS, CONTEXTS, USER_ROWS, Draw, World, worlds
 
 Options = Collection[str]
 
