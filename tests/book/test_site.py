@@ -14,10 +14,11 @@ from crm._tool.options import parser
 from support.claims import all_claims, cells
 from support.figures import FONT_SIZE
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = sorted(path.stem for path in (ROOT / "book").iterdir() if path.suffix in (".ipynb", ".md"))
 CONTENT, LAYOUT = (
-    (ROOT / "tests" / "site" / name).read_text("utf-8") for name in ("content.js", "layout.js")
+    (Path(__file__).parent / "site" / name).read_text("utf-8")
+    for name in ("content.js", "layout.js")
 )
 UNFOLD = "document.querySelectorAll('article details').forEach(node => node.open = true)"
 each_page = pytest.mark.parametrize("name", PAGES)

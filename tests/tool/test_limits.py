@@ -7,9 +7,7 @@ import pyarrow as pa
 import pytest
 
 import crm
-from crm._tool import learn as learning
-from crm._tool import learn as limits
-from crm._tool import sources, text
+from crm._tool import learn, sources, text
 
 ROWS = np.arange(sources.BATCH_ROWS)
 
@@ -35,14 +33,14 @@ def test_a_huge_log_is_refused_in_its_first_batches(actions, options, words, nee
             read.append(batch)
             yield batch
 
-    monkeypatch.setattr(learning, "batches", counted)
+    monkeypatch.setattr(learn, "batches", counted)
     with pytest.raises(ValueError, match=words):
         crm.learn_table(table, **options)
     assert len(table) > 20_000_000 and len(read) == needed
 
 
 def test_a_log_at_the_limit_is_learned_from(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_CELLS", 40)
+    monkeypatch.setattr(learn, "MAX_CELLS", 40)
     table = pd.DataFrame({"action": ROWS[:21] % 2, "reward": 1, "propensity": 0.5})
     assert crm.learn_table(table[:20]).n == 20
     with pytest.raises(ValueError, match="reaches 42.*at most 20 rows"):
@@ -50,7 +48,7 @@ def test_a_log_at_the_limit_is_learned_from(monkeypatch):
 
 
 @pytest.mark.parametrize("error", [MemoryError, pa.ArrowMemoryError, duckdb.OutOfMemoryException])
-@pytest.mark.parametrize(("module", "step"), [(text, "_csv"), (learning, "certified_policy")])
+@pytest.mark.parametrize(("module", "step"), [(text, "_csv"), (learn, "certified_policy")])
 def test_a_lack_of_memory_is_named(command, monkeypatch, tmp_path, error, module, step):
     def exhausted(*arguments):
         raise error("malloc failed")

@@ -7,7 +7,7 @@ import pytest
 
 from support.claims import all_claims, places
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 # Typesetting is the slow part, and the order of the results is known before it starts.
 FIRST = """async query => {
     const typeset = MathJax.typesetPromise;

@@ -31,7 +31,7 @@ def changed(log, **columns):
 
 
 # This simulation looks for a learner that has seen the rows which score it. A wrong delta is too
-# small a mistake for it, and is the subject of test_sharp_validity.py.
+# small a mistake for it, and is the subject of test_failure_probabilities.py.
 @pytest.mark.parametrize("certifier", CERTIFIERS)
 def test_only_the_leaky_certificate_finds_a_signal_in_noise(certifier):
     assert too_often(failures("pure noise", certifier, 25, 0.1), 25, 0.1) == (certifier == "leaky")

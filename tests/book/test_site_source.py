@@ -11,7 +11,7 @@ import pytest
 from book_site.download import source_files
 from book_site.repository import locate
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")

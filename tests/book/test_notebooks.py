@@ -9,7 +9,7 @@ import pytest
 
 from support.claims import claims_in
 
-NOTEBOOKS = sorted((Path(__file__).parents[1] / "book").glob("*.ipynb"))
+NOTEBOOKS = sorted((Path(__file__).parents[2] / "book").glob("*.ipynb"))
 
 
 def code_cells(path):

@@ -11,7 +11,7 @@ from execute import execute
 
 from support import hillstrom
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 CHAPTER = ROOT / "book" / "real-experiment.ipynb"
 CONTENT = b"segment,spend\nfirst,0\nsecond,12.5\n"
 

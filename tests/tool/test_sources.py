@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import crm
-from crm._tool import evaluate as evaluation
+from crm._tool import evaluate
 
 ARMS, N = ["a", "b", "c", "late"], 600
 FIGURES = """
@@ -85,7 +85,7 @@ def routes(table, folder, monkeypatch):
     padded = pd.concat([table[:200].assign(cost=99.0), table], ignore_index=True)
     with dask.config.set(scheduler="threads"):
         yield dd.from_pandas(padded, npartitions=4).query("cost < 99")
-    monkeypatch.setattr(evaluation, "BATCH_ROWS", 170)
+    monkeypatch.setattr(evaluate, "BATCH_ROWS", 170)
     yield table
 
 

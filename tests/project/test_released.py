@@ -127,12 +127,12 @@ def test_the_released_readme(tmp_path):
 @pytest.mark.parametrize("kind", ["softmax", "greedy", "gaussian", "table"])
 def test_files_of_format_1_open_whole_and_save_again(kind, tmp_path):
     # These files stand for users' own. Never write them again.
-    expected = json.loads((HERE / "policy_files" / "v1.json").read_text())[kind]
+    expected = json.loads((HERE.parent / "policy_files" / "v1.json").read_text())[kind]
     contexts = [[1, 0], [0, 1], [0.3, -2]]
     if kind == "table":
         devices = np.repeat(["phone", "laptop"], 5)
         contexts = pd.DataFrame({"device": devices, "basket": [5, 24, 43, 62, 81] * 2})
-    stored = crm.load_policy(HERE / "policy_files" / f"v1-{kind}.npz")
+    stored = crm.load_policy(HERE.parent / "policy_files" / f"v1-{kind}.npz")
     stored.save(tmp_path / "again.npz")
     for policy in (stored, crm.load_policy(tmp_path / "again.npz")):
         probabilities = policy.predict_proba(contexts).ravel()

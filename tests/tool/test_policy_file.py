@@ -15,7 +15,7 @@ from support.shop import everyone, shop_log
 
 LOG, SHOP = NEWSSTAND.sample(300, np.random.default_rng(0)), pd.DataFrame(shop_log(600))
 PHI = np.random.default_rng(0).normal(size=(300, 3, 2))
-STORED = Path(__file__).parent / "policy_files"
+STORED = Path(__file__).parents[1] / "policy_files"
 MAKERS = {
     "softmax": lambda: crm.learn(LOG, "ips-l2", penalty=0.1),
     "greedy": lambda: crm.learn_certified(LOG, explore=0.1).policy,

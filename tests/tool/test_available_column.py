@@ -14,8 +14,7 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import crm
-from crm._tool import evaluate as evaluation
-from crm._tool import learn as limits
+from crm._tool import evaluate
 
 LABELS = ["banner", "none", "voucher"]
 RATES = {
@@ -150,7 +149,7 @@ def test_batches_and_partitions_add_up(exploring, monkeypatch):
     frame = LOG[:300].sort_values("tier", ignore_index=True)
     lists = frame.assign(allowed=frame.allowed.str.split("|"))
     whole = figures(uniform(frame)), figures(crm.evaluate_table(frame, policy=exploring))
-    monkeypatch.setattr(evaluation, "BATCH_ROWS", 50)
+    monkeypatch.setattr(evaluate, "BATCH_ROWS", 50)
     for table in (lists, dd.from_pandas(lists, npartitions=5)):
         assert figures(uniform(table)) == pytest.approx(whole[0])
         assert figures(crm.evaluate_table(table, policy=exploring)) == pytest.approx(whole[1])
@@ -166,7 +165,7 @@ def test_an_unavailable_action_is_never_taken(exploring):
 
 
 def test_the_stored_policy_predicts_as_it_did():
-    policy = crm.load_policy(Path(__file__).parent / "policy_files" / "v2-available.npz")
+    policy = crm.load_policy(Path(__file__).parents[1] / "policy_files" / "v2-available.npz")
     assert policy.available == "allowed" and list(policy.action_labels) == LABELS
     assert np.allclose(policy.predict_proba(VISITORS), EXPLORING)
 
@@ -304,7 +303,7 @@ def test_labels_that_are_only_listed_are_actions_too(monkeypatch):
     assert learn(frame).policy.action_labels == ("banner", "gift", "none", "voucher")
     unseen = [note for note in uniform(frame, 4).warnings if "never" in note]
     assert len(unseen) == 1 and "'gift'" in unseen[0]
-    monkeypatch.setattr(limits, "MAX_ACTIONS", 3)
+    monkeypatch.setattr("crm._tool.learn.MAX_ACTIONS", 3)
     with pytest.raises(ValueError, match="actions reaches 4, .* column 'allowed' counts too"):
         learn(frame)
 

@@ -12,7 +12,7 @@ from pyarrow import parquet
 
 import crm
 from crm._objects import archive
-from crm._tool import predict as prediction
+from crm._tool import predict
 
 # Each tier's actions, with what they earn. A spreadsheet would run most of these names.
 EARNS = {
@@ -81,7 +81,7 @@ def test_a_seed_gives_the_same_draws_in_any_form(command, policy, monkeypatch):
     expected = command(line, "--seed", 5)
     assert as_text(expected).action.str.strip().tolist() == policy.sample(table, 5)[0].tolist()
     assert len({expected, command(line, "--seed", 6), command(line), command(line)}) == 4
-    monkeypatch.setattr(prediction, "BATCH_ROWS", 70)
+    monkeypatch.setattr(predict, "BATCH_ROWS", 70)
     for name in ("rows.csv", "rows.parquet", "rows.jsonl"):
         assert command("predict policy --sample --seed 5", name) == expected
     listed = command("predict policy rows.parquet --keep allowed")
