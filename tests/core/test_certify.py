@@ -12,6 +12,7 @@ from crm._certificates.protocol import protocol_for
 from crm._learning.default import LinearLearner, fit_reward_model
 from crm._objects.splits import CUTS, Splitter
 from support.digits import digits
+from support.many_actions import many_actions
 from support.results import results
 from support.stress import CERTIFIERS, failures, settings, worlds
 
@@ -193,3 +194,9 @@ def test_impossible_propensities_certify_nothing():
 def test_bad_arguments(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         crm.learn_certified(LOG, **bad)
+
+
+def test_the_default_learner_copes_with_many_actions():
+    world = many_actions(0, rows=30_000, actions=40)
+    best = world.mean_rewards.max(axis=1).mean()
+    assert world.reward(crm.learn_certified(world.log).policy) > best - 0.12

@@ -99,3 +99,15 @@ def test_a_fresh_log_of_the_same_few_contexts_is_not_mistaken_for_it():
 def test_bad_targets(target):
     with pytest.raises(ValueError, match="target"):
         crm.evaluate(log_of([0, 1], [1, 0], [0.5, 0.5]), target)
+
+
+def test_a_verdict_is_about_the_average_logging_policy():
+    # A uniform period earned 0.5, today's policy earns 0.95, and the candidate 0.85.
+    actions = np.r_[[0, 1] * 1000, [0] * 1900, [1] * 100]
+    propensities = np.r_[[0.5] * 2000, [0.95] * 1900, [0.05] * 100]
+    log = crm.Log(actions=actions, propensities=propensities, rewards=actions == 0)
+    report = crm.evaluate(log, np.tile([0.85, 0.15], (4000, 1)))
+    assert 0 < report.gain_lower < 0.85 - (0.5 + 0.95) / 2
+    assert "this is its average over the scored rows, and today's may be better" in " ".join(
+        str(report).split()
+    )

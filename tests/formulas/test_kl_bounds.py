@@ -1,4 +1,4 @@
-"""The option that puts 2 sqrt(n) in place of n + 1 in the two kl bounds."""
+"""The two kl bounds, with 2 sqrt(n) or n + 1 as the bound on the moment."""
 
 import math
 

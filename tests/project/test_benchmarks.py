@@ -45,9 +45,8 @@ def test_only_the_controls_failed_in_the_saved_runs():
 @pytest.mark.parametrize("call", ["evaluate", "learn"])
 @pytest.mark.parametrize(("name", "floor"), [("profit", True), ("costs", False)])
 def test_the_power_search_bets_as_the_public_function_does(name, floor, call):
-    public, counted = power_search.Trial(power_search.worlds()[name], call, floor, 0.05).both_ways(
-        3000, seed=0
-    )
+    trial = power_search.Trial(power_search.worlds()[name], call, floor, 0.05)
+    public, counted = trial.both_ways(3000, seed=0)
     assert counted == pytest.approx(public, abs=1e-8)
 
 

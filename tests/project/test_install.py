@@ -64,3 +64,12 @@ def test_the_readme_example_runs_outside_the_checkout(tmp_path, monkeypatch, rou
     assert "it beats the logged policy by" in run("sh", "-ec", commands, cwd=tmp_path)
     assert len((tmp_path / "actions.csv").read_text().splitlines()) == 20_001
     assert "it beats the logged policy by" in run("python", "-c", program, cwd=tmp_path)
+
+
+def test_the_core_does_not_import_scikit_learn():
+    program = (
+        "import sys, numpy, crm; "
+        "crm.learn_certified(crm.Log(contexts=numpy.eye(2), actions=[0, 1], rewards=[0, 1], "
+        "propensities=[0.5, 0.5])); print('sklearn' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -14,7 +14,7 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import crm
-from crm._tool import evaluate
+from crm._tool import evaluate, learn
 
 LABELS = ["banner", "none", "voucher"]
 RATES = {
@@ -48,7 +48,7 @@ LOG = eligible()
 SMALL = LOG[:60]
 
 
-def learn(table=LOG, **options):
+def learn_from(table=LOG, **options):
     return crm.learn_table(table, **{"features": ["tier"], "available": "allowed"} | options)
 
 
@@ -80,12 +80,12 @@ def with_cell(value, column="allowed", frame=SMALL):
 
 @pytest.fixture(scope="module")
 def exploring():
-    return learn(explore=0.3).policy
+    return learn_from(explore=0.3).policy
 
 
 @pytest.fixture(scope="module")
 def unrestricted():
-    return learn(available=None, explore=0.3).policy
+    return learn_from(available=None, explore=0.3).policy
 
 
 def test_members_get_the_voucher_and_guests_the_banner(command):
@@ -105,14 +105,14 @@ def test_members_get_the_voucher_and_guests_the_banner(command):
 
 
 def test_without_the_column_a_warning_names_it():
-    (warning,) = learn(available=None).warnings
+    (warning,) = learn_from(available=None).warnings
     assert "never logged for such rows" in warning and "--available" in warning
 
 
 @pytest.mark.parametrize("learner", [None, DecisionTreeRegressor(random_state=0)])
 def test_learning_equals_the_arrays(learner):
     log, options = as_arrays(LOG[:900]), {"explore": 0.1, "seed": 2, "learner": learner}
-    table, arrays = learn(LOG[:900], **options), crm.learn_certified(log, **options)
+    table, arrays = learn_from(LOG[:900], **options), crm.learn_certified(log, **options)
     # A table's features have names, and one of them may span several columns.
     assert (
         replace(table, feature_importances={}).to_dict()
@@ -124,11 +124,11 @@ def test_learning_equals_the_arrays(learner):
 
 def test_only_a_learner_of_crm_policies_can_be_saved(tmp_path):
     path, weights = tmp_path / "p.npz", np.log([[1, 1, 2], [1, 1, 1], [1, 1, 1]])
-    learn(SMALL, learner=lambda log: crm.SoftmaxPolicy(weights)).policy.save(path)
+    learn_from(SMALL, learner=lambda log: crm.SoftmaxPolicy(weights)).policy.save(path)
     predicted = crm.load_policy(path).predict_proba(VISITORS[:2])
     assert np.allclose(predicted, [[0.25, 0.25, 0.5], [0.5, 0.5, 0]])
     with pytest.raises(ValueError, match="models from outside crm"):
-        learn(SMALL, learner=DecisionTreeRegressor()).policy.save(path)
+        learn_from(SMALL, learner=DecisionTreeRegressor()).policy.save(path)
 
 
 def test_evaluating_equals_the_arrays(exploring, unrestricted):
@@ -273,7 +273,7 @@ def test_an_empty_list_is_a_fault(cell):
 
 def test_other_faults(exploring):
     with pytest.raises(ValueError, match="only declared actions, but row 5 .* lack 'new'"):
-        learn(with_cell("banner|none|voucher|new"), actions=LABELS)
+        learn_from(with_cell("banner|none|voucher|new"), actions=LABELS)
     with pytest.raises(ValueError, match="an action that the policy knows, but row 5 "):
         crm.evaluate_table(with_cell("new", "action", with_cell("new")), policy=exploring)
     guest = SMALL.tier.tolist().index("guest") + 1
@@ -288,8 +288,8 @@ def test_other_faults(exploring):
 @pytest.mark.parametrize("column", ["stocked", None])
 def test_policies_that_read_different_columns_are_compared_only_on_a_named_one(column):
     frame = LOG.assign(stocked=LOG.allowed)
-    policies = {"old": learn(frame[:3000]).policy}
-    policies["new"] = learn(frame[:3000], available=column).policy
+    policies = {"old": learn_from(frame[:3000]).policy}
+    policies["new"] = learn_from(frame[:3000], available=column).policy
     with pytest.raises(ValueError, match="'old' reads 'allowed', 'new' reads .* --available"):
         crm.compare_table(frame[3000:], policy=policies)
     together = crm.compare_table(frame[3000:], policy=policies, available="allowed")
@@ -300,12 +300,12 @@ def test_policies_that_read_different_columns_are_compared_only_on_a_named_one(c
 
 def test_labels_that_are_only_listed_are_actions_too(monkeypatch):
     frame = SMALL.assign(allowed=SMALL.allowed + "|gift")
-    assert learn(frame).policy.action_labels == ("banner", "gift", "none", "voucher")
+    assert learn_from(frame).policy.action_labels == ("banner", "gift", "none", "voucher")
     unseen = [note for note in uniform(frame, 4).warnings if "never" in note]
     assert len(unseen) == 1 and "'gift'" in unseen[0]
-    monkeypatch.setattr("crm._tool.learn.MAX_ACTIONS", 3)
+    monkeypatch.setattr(learn, "MAX_ACTIONS", 3)
     with pytest.raises(ValueError, match="actions reaches 4, .* column 'allowed' counts too"):
-        learn(frame)
+        learn_from(frame)
 
 
 @pytest.mark.parametrize("name", ["Action", "reward", "propensity", "step", ["allowed"]])
@@ -316,4 +316,4 @@ def test_the_column_must_be_one_of_its_own(name):
 
 def test_the_column_cannot_be_a_feature():
     with pytest.raises(ValueError, match="both the available actions and a feature"):
-        learn(features=["tier", "Allowed"])
+        learn_from(features=["tier", "Allowed"])

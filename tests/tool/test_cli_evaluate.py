@@ -4,7 +4,10 @@ import json
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
+
+TABLE = pd.DataFrame({"action": ["a", "b"] * 50, "reward": [1, 0] * 50, "propensity": 0.5})
 
 
 def write(*rows, header="action,reward,propensity", name="log.csv"):
@@ -137,3 +140,15 @@ def test_costs(command, report):
 def test_bad_options(command, options, words):
     with_target("a,1,0.5,0.5", "b,1,0.5,1.5")
     assert words in command(f"evaluate {options}", fails=True)
+
+
+def test_a_report_names_its_candidate_and_a_repeated_option_gets_a_warning(command):
+    TABLE.assign(first="a", second="b", chance=0.5).to_csv("log.csv")
+    printed = command("evaluate log.csv --target-action first --target-action second")
+    assert "Candidate: the rule in column 'second'" in printed
+    assert "--target-action was given 2 times" in printed
+    learned = command("learn log.csv --features first --features second --out p --seed 1 --seed 2")
+    assert "--seed was given 2 times" in learned and "--features was" not in learned
+    for option, name in [("--policy p", "in p"), ("--uniform 2", "2 a"), ("--target chance", "ch")]:
+        found = json.loads(command(f"evaluate log.csv --json {option}"))
+        assert name in found["candidate"] and "was given" not in str(found["warnings"])

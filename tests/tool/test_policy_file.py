@@ -1,6 +1,7 @@
 """Policy files reload whole, are written atomically, and never run code."""
 
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,6 +35,7 @@ MAKERS = {
         crm.learn_table(odd(SHOP), features=["gaps", "tail", "day"], value_range=(0, 20)).policy
     ),
 }
+TABLE = pd.DataFrame({"action": ["a", "b"] * 50, "reward": [1, 0] * 50, "propensity": 0.5})
 
 
 def odd(table):
@@ -149,3 +151,30 @@ def test_a_pickle_and_a_newer_format_are_refused(tmp_path):
     archive.write(path, header | {"version": 3}, {})
     with pytest.raises(ValueError, match="Upgrade"):
         crm.load_policy(path)
+
+
+def test_changing_a_copy_of_a_result_leaves_the_policy_alone(tmp_path):
+    table = crm.learn_table(TABLE.assign(x=1), features="x")
+    log = NEWSSTAND.sample(500, np.random.default_rng(0))
+    for result in (crm.learn_certified(log), table):
+        assert replace(result, lower=0.999).policy.certificate is result
+        result.to_dict()["warnings"].append("mine")
+        result.policy.save(tmp_path / "policy")
+        stored = crm.load_policy(tmp_path / "policy").certificate
+        assert stored.lower == result.lower < 0.999 and "mine" not in stored.warnings
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o666])
+def test_saving_keeps_the_permissions(tmp_path, mode):
+    (path := tmp_path / "policy").touch()
+    path.chmod(mode)
+    if os.geteuid() == 0:
+        os.chown(path, 12, 34)
+    before = path.stat()
+    crm.SoftmaxPolicy([[0, 1]]).save(path)
+    after = path.stat()
+    assert (after.st_mode, after.st_uid, after.st_gid) == (
+        before.st_mode,
+        before.st_uid,
+        before.st_gid,
+    )

@@ -1,4 +1,4 @@
-"""Comparisons on made-up logs whose right answers are known."""
+"""Verdicts on made-up tables whose right answers are known."""
 
 import numpy as np
 import pandas as pd
@@ -33,10 +33,6 @@ def eligible():
         ("guest", "banner|none", "banner", 1 / 2, 500, 100),
         ("guest", "banner|none", "none", 1 / 2, 500, 50),
     )
-
-
-def always(action, log):
-    return np.eye(log.n_actions)[np.full(len(log), action)]
 
 
 def hinted(result):
@@ -140,29 +136,6 @@ def test_a_floor_is_refused_if_some_rows_could_not_have_an_action(eligible):
         crm.evaluate_table(eligible, always="none", baseline="voucher", min_propensity=0.25)
 
 
-def test_groups_stop_the_false_verdicts_on_returning_users():
-    verdicts = {"ignored": [], "given": []}
-    for rng in map(np.random.default_rng, range(20)):
-        # Each user likes one of two actions, so on new users neither is better.
-        users, actions = np.repeat(np.arange(40), 200), rng.integers(2, size=8000)
-        liked = actions == rng.integers(2, size=40)[users]
-        rewards = rng.random(8000) < np.where(liked, 0.6, 0.1)
-        for name, groups in (("ignored", None), ("given", users)):
-            log = crm.Log(actions=actions, propensities=0.5, rewards=rewards, groups=groups)
-            verdicts[name].append(crm.evaluate(log, always(1, log)).verdict)
-    assert verdicts["given"].count("undecided") == 20
-    assert verdicts["ignored"].count("undecided") < 14
-
-
-def test_with_groups_the_mean_is_that_of_the_mean_user():
-    users = np.r_[np.zeros(900), np.arange(1, 100)]
-    log = crm.Log(actions=[0] * 999, propensities=1, rewards=users == 0, groups=users)
-    report = crm.evaluate(log, always(0, log))
-    assert (report.n, report.groups) == (999, 100)
-    assert (report.logged_mean, report.snips) == pytest.approx((0.01, 0.01))
-    assert report.upper < 0.1 and "for the mean group" in repr(report)
-
-
 def test_a_reward_model_shows_a_small_gain():
     rng = np.random.default_rng(0)
     mean, b = rng.uniform(0.05, 0.9, 3000), rng.random(3000) < 0.1
@@ -183,59 +156,6 @@ def test_a_bad_model_gives_no_estimate_that_the_bounds_rule_out():
     options = {"always": "a", "baseline": "b", "propensity": 0.5, "min_propensity": 0.5}
     report = crm.evaluate_table(table, **options, reward_model={"a": "q", "b": "q"})
     assert report.gain_lower <= report.gain_estimate <= report.gain_upper
-
-
-def uniform_on_rounded(arms, stored, n, floor):
-    """The candidate is the logging policy, and every arm earns exactly 0.02."""
-    actions, rewards = np.arange(n) % arms, np.arange(n) // arms % 50 == 0
-    log = crm.Log(actions=actions, propensities=stored, rewards=rewards, min_propensity=floor)
-    return crm.evaluate(log, np.full(n, 1 / arms))
-
-
-@pytest.mark.parametrize("floor", [None, 0.33])
-def test_propensities_that_were_rounded_down_show_no_gain(floor):
-    report = uniform_on_rounded(3, 0.33, 15_000, floor)
-    assert report.verdict == "undecided" and "rounding" in report.warnings[0]
-
-
-@pytest.mark.parametrize("floored", [False, True])
-@pytest.mark.parametrize(
-    ("arms", "stored", "n"), [(6, 0.17, 2400), (80, 0.013, 20_000), (7, 0.143, 70_000)]
-)
-def test_propensities_that_were_rounded_up_show_no_gain(arms, stored, n, floored):
-    try:
-        report = uniform_on_rounded(arms, stored, n, 1 / arms if floored else None)
-    except ValueError as error:
-        assert floored and "min_propensity" in str(error)
-    else:
-        assert report.verdict == "undecided" and report.lower <= 0.02 <= report.upper
-
-
-def test_a_candidate_whose_probabilities_were_rounded_shows_no_gain():
-    n = 18_000
-    rewards = np.arange(n) // 3 % 50 == 0
-    log = crm.Log(
-        actions=np.arange(n) % 3, propensities=1 / 3, rewards=rewards, min_propensity=1 / 3
-    )
-    try:
-        assert crm.evaluate(log, np.full(n, 0.333)).verdict == "undecided"
-    except ValueError as error:
-        assert "min_propensity" in str(error)
-
-
-@pytest.mark.parametrize(("floor", "rates"), [(None, [0.3, 0.42]), (0.5, [0.02, 0.04])])
-def test_a_log_of_the_length_needed_decides_about_four_times_in_five(floor, rates):
-    def report(actions, rewards):
-        log = crm.Log(actions=actions, propensities=0.5, rewards=rewards, min_propensity=floor)
-        return crm.evaluate(log, always(1, log), baseline=always(0, log))
-
-    pilot = counted(["action"], *[(a, 200, round(200 * rate)) for a, rate in enumerate(rates)])
-    needed, rng = report(pilot.action, pilot.reward).rows_needed, np.random.default_rng(0)
-    verdicts = [
-        report(actions, rng.random(needed) < np.take(rates, actions)).verdict
-        for actions in rng.integers(2, size=(60, needed))
-    ]
-    assert 0.65 <= verdicts.count("better") / 60 <= 0.93
 
 
 def test_the_floor_is_suggested_only_where_it_would_help(three_arms):

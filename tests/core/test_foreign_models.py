@@ -1,7 +1,5 @@
 """Learners and policies from outside the package, and the logging policy as a matrix."""
 
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +16,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import crm
-from support.many_actions import many_actions
 
 RNG = np.random.default_rng(0)
 X, FRESH = RNG.normal(size=(3000, 2)), RNG.normal(size=(5000, 2))
@@ -185,15 +182,6 @@ def test_a_foreign_model_is_never_saved_and_the_packages_own_is(tmp_path):
     assert again.certificate.to_dict() == result.to_dict()
 
 
-def test_the_core_does_not_import_scikit_learn():
-    program = (
-        "import sys, numpy, crm; "
-        "crm.learn_certified(crm.Log(contexts=numpy.eye(2), actions=[0, 1], rewards=[0, 1], "
-        "propensities=[0.5, 0.5])); print('sklearn' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
-
-
 def test_evaluate_takes_any_object_and_matches_a_classifiers_classes():
     assert crm.evaluate(LOG, BEST).to_dict() == crm.evaluate(LOG, BEST.predict_proba(X)).to_dict()
     # These classes skip an action, and as text they sort in another order than the log's.
@@ -266,9 +254,3 @@ def test_a_matrix_that_was_filled_in_around_the_propensity_is_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             crm.learn_certified(LOG, logger=matrix)
-
-
-def test_the_default_learner_copes_with_many_actions():
-    world = many_actions(0, rows=30_000, actions=40)
-    best = world.mean_rewards.max(axis=1).mean()
-    assert world.reward(crm.learn_certified(world.log).policy) > best - 0.12
