@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # Two test workers already fill two cores, and one thread keeps sums in one order.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: book test pdf lab execute lint formal mutate data benchmark clean book-tools all-tools
+.PHONY: book test quick pdf lab execute lint formal mutate data benchmark clean book-tools all-tools
 .NOTPARALLEL:
 
 book: book-tools
@@ -20,6 +20,10 @@ book: book-tools
 # The browser tests read the built site.
 test: all-tools book
 	@$(RUN) $(ONE_THREAD) pytest -q -n 2
+
+# The package's own tests, less the slow ones. They need no site, browser or data set.
+quick: all-tools
+	@$(RUN) $(ONE_THREAD) pytest -q -n 2 -m "not slow" tests/formulas tests/core tests/tool
 
 # This needs XeLaTeX, and the README lists the packages. A link with no target fails the build.
 pdf: book-tools

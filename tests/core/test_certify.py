@@ -33,11 +33,13 @@ def changed(log, **columns):
 
 # This simulation looks for a learner that has seen the rows which score it. A wrong delta is too
 # small a mistake for it, and is the subject of test_failure_probabilities.py.
+@pytest.mark.slow
 @pytest.mark.parametrize("certifier", CERTIFIERS)
 def test_only_the_leaky_certificate_finds_a_signal_in_noise(certifier):
     assert too_often(failures("pure noise", certifier, 25, 0.1), 25, 0.1) == (certifier == "leaky")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("world", "certifier"), HARD)
 def test_a_hard_world_gets_no_false_certificate(world, certifier):
     outcome = failures(world, certifier, 8, 0.001)

@@ -17,6 +17,7 @@ def warns_of_change(result):
     return any("--time" in warning for warning in result.warnings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_time_order_mends_the_false_certificate_of_a_shuffle(seed):
     log, _ = WORLD.log(np.random.default_rng(seed))

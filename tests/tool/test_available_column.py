@@ -255,7 +255,7 @@ def test_other_arrow_lists(kind):
     ],
 )
 def test_a_bad_cell_is_one_fault_with_its_row(cell, rule, exploring):
-    for run in (learn, uniform):
+    for run in (learn_from, uniform):
         with pytest.raises(ValueError, match=rf"^column 'allowed' must {rule}, but row 5 .*$"):
             run(with_cell(cell))
     with pytest.raises(ValueError, match="column 'allowed' must list .* row 5 "):

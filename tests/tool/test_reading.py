@@ -182,6 +182,7 @@ def test_a_column_may_be_optional_or_have_a_hint(tmp_path, way):
         list(batches(table, ["arm"], reading))
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_answer():
     frame, units = pd.DataFrame(shop_log(30_000)), {"value_range": (0, 20)}
     policy = crm.learn_table(frame, features=["device", "basket"], **units).policy

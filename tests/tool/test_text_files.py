@@ -37,6 +37,7 @@ def test_a_late_json_key_is_read_or_the_cause_is_named(tmp_path, monkeypatch):
         column(path, "x")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "pack", [pd.DataFrame.to_parquet, lambda f: gzip.compress(f.to_csv().encode())]
 )

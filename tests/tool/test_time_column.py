@@ -16,6 +16,12 @@ OPTIONS = {"features": ["device", "basket"], "value_range": (0, 20)}
 LEARN = "learn log.csv --range 0 20 --out p.npz --features device basket --time step --json"
 
 
+@pytest.fixture(scope="module")
+def by_step():
+    """The certificate that every other way of writing the times must give."""
+    return crm.learn_table(SHOP, **OPTIONS, time="step")
+
+
 @pytest.mark.parametrize("fault", ["none", "sorted within each day", "daily cycle", "new visitors"])
 def test_rows_that_drift_in_time_order_get_a_warning(fault):
     rng, n = np.random.default_rng(0), 4000
@@ -59,9 +65,8 @@ def test_rows_sorted_by_outcome_within_a_day_do_not_lift_the_bound():
         *("%B %d, %Y %I:%M:%S %p", "%Y%m%d%H%M", "%Y-%m-%d %H:%M", "%d.%m.%Y %H:%M:%S.%f"),
     ],
 )
-def test_any_spelling_and_any_row_order_give_the_same_certificate(command, spelling):
-    SHOP.to_csv("log.csv")
-    expected = json.loads(command(LEARN))
+def test_any_spelling_and_any_row_order_give_the_same_certificate(command, spelling, by_step):
+    expected = by_step.to_dict()
     SHOP.assign(step=TIMES.dt.strftime(spelling)).sample(frac=1, random_state=0).to_csv("log.csv")
     found = json.loads(command(LEARN))
     assert [found[k] for k in ("lower", "gain_lower")] == pytest.approx(
@@ -69,8 +74,8 @@ def test_any_spelling_and_any_row_order_give_the_same_certificate(command, spell
     )
 
 
-def test_typed_times_and_time_zones():
-    expected = crm.learn_table(SHOP, **OPTIONS, time="step").lower
+def test_typed_times_and_time_zones(by_step):
+    expected = by_step.lower
     aware = TIMES.dt.tz_localize("UTC")
     zones = [t.tz_convert("Asia/Tokyo" if i % 2 else "UTC").isoformat() for i, t in aware.items()]
     frames = [SHOP.assign(step=t) for t in (TIMES, aware.dt.tz_convert("Asia/Tokyo"), zones)]
