@@ -128,9 +128,9 @@ def _evaluated(world: World, whole: Draw, options: Options, delta: float) -> Ite
         targets = {name: policy[draw.shown] for name, policy in policies.items()}
         reports: dict[str, Report]
         if "compare" in options:
-            reports = compare(log, targets, delta, **arguments)
+            reports = compare(log, targets, delta=delta, **arguments)
         else:
-            reports = {"rule": evaluate(log, targets["rule"], delta, **arguments)}
+            reports = {"rule": evaluate(log, targets["rule"], delta=delta, **arguments)}
         for name, report in reports.items():
             yield _claim(world, draw, options, policies[name], report)
 
@@ -148,7 +148,7 @@ def _best_of_many(world: World, draw: Draw, options: Options, delta: float) -> I
     np.add.at(scores, (draw.shown, draw.actions), log.unit_rewards / log.propensities)
     best = _MANY[np.einsum("kxa,xa->k", _MANY, scores).argmax()]
     share = 1 if "delta not shared" in options else 1 / (4 * len(_MANY))
-    yield _claim(world, draw, options, best, evaluate(log, best[draw.shown], share * delta))
+    yield _claim(world, draw, options, best, evaluate(log, best[draw.shown], delta=share * delta))
 
 
 CALLS: dict[str, Callable[[World, Draw, Options, float], Iterator[Claim]]] = {

@@ -22,7 +22,13 @@ def measure(
         warnings.simplefilter("always")
         if method != "logger":
             policy, seconds = timed(
-                crm.learn, trial.log, method, trial.logger, penalty, seed=seed, progress=False
+                crm.learn,
+                trial.log,
+                method,
+                trial.logger,
+                penalty=penalty,
+                seed=seed,
+                progress=False,
             )
     softmax, argmax = trial.rewards(policy)
     converged = not any("converge" in str(warning.message) for warning in caught)

@@ -12,12 +12,13 @@ import numpy as np
 from scipy import stats
 
 from crm import Log, SoftmaxPolicy, evaluate, learn_certified
-from crm._evaluation.scores import Scorer, Weights
-from crm._evaluation.totals import Scores, Totals
+from crm._evaluation.intervals import scores_for_gain
+from crm._evaluation.scores import Scoring, Weights, known_floor, row_terms
+from crm._evaluation.totals import ScoreTotals, Totals
 from crm._objects.splits import CUTS, Splitter
 from crm._objects.units import Units
 from crm._validation import Floats, Indices
-from crm.betting import least_claim, log_wealth
+from crm.betting import Score, log_wealth, split_stake_bound
 
 POWER = 0.8
 # The search starts between these multiples of the normal approximation, and ends within 1%.
@@ -113,8 +114,9 @@ class Trial:
     delta: float
 
     @cached_property
-    def _scorer(self) -> Scorer:
-        return Scorer.of(self._units, 1 / self.world.n_actions if self.floor else None)
+    def _scoring(self) -> Scoring:
+        floor = 1 / self.world.n_actions if self.floor else None
+        return Scoring(floor=known_floor(floor, units=self._units))
 
     @property
     def _units(self) -> Units:
@@ -132,17 +134,17 @@ class Trial:
     def _histograms(self) -> dict[Any, Floats]:
         """For each of the gain's scores, the histogram of one row of each kind."""
         each = [
-            Scores.of(self._scorer.terms(reward, Weights(weight))).histograms
+            ScoreTotals.of(row_terms(self._scoring, reward, Weights(weight))).histograms
             for weight, reward in self._kinds[0].T[..., None]
         ]
-        names = ["gain", *(("gain", centre) for centre in self._scorer.centres)]
+        names = ["gain", *(("gain", centre) for centre in self._scoring.centres)]
         return {name: np.stack([one[name] for one in each], axis=-1) for name in names}
 
-    def _games(self, counts: Floats) -> Any:
+    def _scores(self, counts: Floats) -> list[Score]:
         histograms = Totals({name: each @ counts for name, each in self._histograms.items()})
         weights, rewards = self._kinds[0]
         sums = Totals(weight=weights @ counts, weighted=weights * rewards @ counts)
-        return self._scorer.games(Scores(int(counts.sum()), histograms, sums), "gain")
+        return scores_for_gain(self._scoring, ScoreTotals(int(counts.sum()), histograms, sums))
 
     def power(self, rows: int, uniforms: Floats) -> float:
         """Each column of ``uniforms`` is a log, whose luck stays the same at every length."""
@@ -153,7 +155,7 @@ class Trial:
             counts.append(stats.binom.ppf(luck, left, chances[kind] / chances[kind:].sum()))
             left = left - counts[-1]
         wealths = [
-            log_wealth(self._games(each), self.delta, False)(0) for each in np.array(counts).T
+            log_wealth(self._scores(each), delta=self.delta)(0) for each in np.array(counts).T
         ]
         return float(np.mean(np.array(wealths) > -np.log(self.delta)))
 
@@ -189,7 +191,7 @@ class Trial:
             public = result.gain_lower
             drawn = np.delete(drawn, Splitter.of(log, 0).splits("sequential")[0].earlier)
         else:
-            public = evaluate(log, world.candidate[shown, actions], self.delta).gain_lower
+            public = evaluate(log, world.candidate[shown, actions], delta=self.delta).gain_lower
         kinds, index = self._kinds
         counts = np.bincount(index.ravel()[drawn], minlength=kinds.shape[1]).astype(float)
-        return public, least_claim(self._games(counts), self.delta) * self._units.span
+        return public, split_stake_bound(self._scores(counts), delta=self.delta) * self._units.span

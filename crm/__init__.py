@@ -9,17 +9,21 @@ from crm._evaluation.api import compare, evaluate
 from crm._learning.api import learn, learn_mixed_logit
 from crm._objects.bandits import FiniteBandit
 from crm._objects.log import Log
-from crm._objects.policies import Certificate, MixedLogitPolicy, Policy, SoftmaxPolicy
+from crm._objects.policy import Certificate, Policy
 from crm._objects.results import Comparison, Report
+from crm._objects.softmax import MixedLogitPolicy, SoftmaxPolicy
 from crm._tool.api import compare_table, evaluate_table, learn_table
 from crm._tool.load import load_policy
+from crm._tool.log_options import LogOptions
+from crm._tool.plot import plot
+from crm._tool.version import __version__ as __version__
 
-__version__ = "0.2.0"
 __all__ = [
     "Certificate",
     "Comparison",
     "FiniteBandit",
     "Log",
+    "LogOptions",
     "MixedLogitPolicy",
     "Policy",
     "Report",
@@ -38,5 +42,6 @@ __all__ = [
     "learn_table",
     "load_policy",
     "mixed_logit",
+    "plot",
     "stability",
 ]

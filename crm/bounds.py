@@ -6,8 +6,11 @@ setting must be fixed before the log is seen, unless the bound says otherwise.
 
 ``empirical_risk`` is the truncated estimate :math:`\hat R_\tau`, in :math:`[1 - 1/\tau, 1]`.
 ``kl`` is :math:`\mathrm{KL}(Q \| P)`, and may be infinite. Arguments broadcast.
-Results are not clipped: a bound of 1 or more is true and says nothing.
+Results are not clipped: a bound of 1 or more is true and says nothing. London and Sandler's
+bounds are infinite at ``n = 1``.
 """
+
+from __future__ import annotations
 
 from typing import Literal
 
@@ -30,6 +33,10 @@ __all__ = [
     "mcallester",
     "pinsker",
 ]
+
+_HALVINGS = 60
+# Inverting the kl bound can magnify the rounding of its input some 80 times.
+_MARGIN = 256 * np.finfo(float).eps
 
 
 def mcallester(
@@ -66,7 +73,7 @@ def london_sandler(
     >>> print(np.round(result, 3))
     0.842
     """
-    risk, kl, n, delta, tau = checked(empirical_risk, kl, n, delta, tau)
+    risk, kl, n, delta, tau = _checked(empirical_risk, kl, n, delta, tau)
     complexity = kl + np.log(n) - np.log(delta)
     return risk + _gap(risk - (1 - 1 / tau), 2 * complexity, tau * (n - 1))
 
@@ -85,7 +92,7 @@ def london_sandler_any_tau(
     >>> print(np.round(result, 3))
     1.521
     """
-    risk, kl, n, delta, tau = checked(empirical_risk, kl, n, delta, tau)
+    risk, kl, n, delta, tau = _checked(empirical_risk, kl, n, delta, tau)
     complexity = kl + np.log(2 * n) - np.log(delta) - np.log(tau)
     return risk + _gap(risk - 1 + 2 / tau, 4 * complexity, tau * (n - 1))
 
@@ -120,9 +127,8 @@ def london_sandler_mixed_logit(
     0.846
     """
     validate.shapes_fit(**locals())
-    risk = validate.truncated_risk(
-        "softmax_risk", softmax_risk, validate.within("tau", tau, "(0, 1)")
-    )
+    tau = validate.within("tau", tau, "(0, 1)")
+    risk = validate.truncated_risk("softmax_risk", softmax_risk, tau)
     kl = mixed_logit.kl_bound(
         distance=distance, variance=variance, prior_variance=prior_variance, dim=dim
     )
@@ -185,11 +191,6 @@ def _gap(height: Floats, numerator: Floats, denominator: Floats) -> Numbers:
         return np.where(np.isinf(b), np.inf, np.sqrt(height * b) + b)
 
 
-_HALVINGS = 60
-# The inversion can magnify the rounding of its input some 80 times.
-_MARGIN = 256 * np.finfo(float).eps
-
-
 def pinsker(
     *,
     empirical_risk: ArrayLike,
@@ -210,7 +211,7 @@ def pinsker(
     >>> print(crm.bounds.pinsker(empirical_risk=0.3, kl=2, n=10_000, delta=0.05, tau=0.1).round(3))
     0.567
     """
-    risk, kl, n, delta, tau = checked(empirical_risk, kl, n, delta, tau)
+    risk, kl, n, delta, tau = _checked(empirical_risk, kl, n, delta, tau)
     return risk + np.sqrt(_kl_budget(kl, n, delta, moment_bound) / 2) / tau
 
 
@@ -244,13 +245,16 @@ def kl_inverse(
     >>> print(np.round(crm.bounds.kl_inverse(**setting, moment_bound="sqrt"), 3))
     0.41
     """
-    risk, kl, n, delta, tau = checked(empirical_risk, kl, n, delta, tau)
-    seen, budget = tau * (1 - risk), _kl_budget(kl, n, delta, moment_bound)
-    low, high = np.zeros_like(seen), seen
+    risk, kl, n, delta, tau = _checked(empirical_risk, kl, n, delta, tau)
+    seen = tau * (1 - risk)
+    budget = _kl_budget(kl, n, delta, moment_bound)
+    low = np.zeros_like(seen)
+    high = seen
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
         ruled_out = binary_kl(seen, middle) > budget
-        low, high = np.where(ruled_out, middle, low), np.where(ruled_out, high, middle)
+        low = np.where(ruled_out, middle, low)
+        high = np.where(ruled_out, high, middle)
     return np.minimum(1 + _MARGIN - (1 - _MARGIN) * low / tau, 1)
 
 
@@ -275,7 +279,7 @@ def azuma(
     0.507
     """
     validate.shapes_fit(**locals())
-    risk, kl, n, delta, tau = checked(empirical_risk, kl, n, delta, tau)
+    risk, kl, n, delta, tau = _checked(empirical_risk, kl, n, delta, tau)
     c = validate.within("c", c, "(1, inf)")
     base = np.log(2) - np.log(delta)
     # Each pass jumps to the first j that covers the last pass's C_j, so it cannot overshoot.
@@ -314,7 +318,7 @@ def bernstein(
     0.473
     """
     validate.shapes_fit(**locals())
-    risk, kl, n, delta, tau = checked(empirical_risk, kl, n, delta, tau)
+    risk, kl, n, delta, tau = _checked(empirical_risk, kl, n, delta, tau)
     c = validate.within("c", c, "(1, inf)")
     base = np.log(2) - np.log(delta)
     points = np.maximum(1, 1 + np.ceil(np.log((np.e - 2) * n / base) / (2 * np.log(c))))
@@ -324,13 +328,15 @@ def bernstein(
 
 
 def _kl_budget(kl: Floats, n: Floats, delta: Floats, moment_bound: str) -> Numbers:
-    if not isinstance(moment_bound, str) or moment_bound not in ("linear", "sqrt"):
-        raise ValueError(f"moment_bound must be one of linear, sqrt; got {moment_bound!r}")
-    moment = n + 1 if moment_bound == "linear" else 2 * np.sqrt(n)
+    validate.one_of("moment_bound", moment_bound, ("linear", "sqrt"))
+    if moment_bound == "linear":
+        moment = n + 1
+    else:
+        moment = 2 * np.sqrt(n)
     return (kl + np.log(moment) - np.log(delta)) / n
 
 
-def checked(
+def _checked(
     empirical_risk: ArrayLike, kl: ArrayLike, n: ArrayLike, delta: ArrayLike, tau: ArrayLike
 ) -> tuple[Floats, ...]:
     tau = validate.within("tau", tau, "(0, 1)")

@@ -1,5 +1,7 @@
 """The divergence between two coins."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

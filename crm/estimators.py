@@ -1,18 +1,29 @@
-r"""Estimates of a policy's risk (one minus its mean reward) from a log.
+r"""Estimates of a policy's risk (one minus its mean reward) from a log, and their terms.
 
-Each takes three columns: ``rewards`` :math:`r_i \in [0, 1]`, ``propensities``
+Each estimate takes three columns: ``rewards`` :math:`r_i \in [0, 1]`, ``propensities``
 :math:`p_i \in (0, 1]`, and ``target``, the policy's probability :math:`\pi_i` of the logged
 action. The last axis counts rows. Other axes broadcast, to score many logs or policies at once.
 So an array of shape (n, 1) is n logs of one row each.
 """
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from crm import _validation as validate
-from crm._validation import Floats, Indices, Numbers
+from crm._validation import Floats, Numbers
 
-__all__ = ["ips_risk", "self_normalised_risk", "truncated_ips_risk"]
+__all__ = [
+    "capped_predictions",
+    "centred_scores",
+    "doubly_robust_scores",
+    "importance_weights",
+    "ips_risk",
+    "self_normalised_risk",
+    "truncated_ips_risk",
+    "truncated_ratios",
+]
 
 
 def ips_risk(*, rewards: ArrayLike, propensities: ArrayLike, target: ArrayLike) -> Numbers:
@@ -44,8 +55,8 @@ def truncated_ips_risk(
     0.5
     """
     r, p, pi = _checked_columns(rewards, propensities, target)
-    tau = validate.scalar("tau", tau, "(0, 1)")
-    risk: Numbers = 1 - np.mean(r * pi / np.maximum(p, tau), axis=-1)
+    terms = truncated_ratios(r * pi, propensities=p, tau=tau)
+    risk: Numbers = 1 - np.mean(terms, axis=-1)
     return risk
 
 
@@ -62,35 +73,121 @@ def self_normalised_risk(
     0.2
     """
     r, p, pi = _checked_columns(rewards, propensities, target)
-    weights = pi / p
+    weights = importance_weights(propensities=p, target=pi)
     total = weights.sum(axis=-1)
     validate.require("target", total, total > 0, "give the log a positive total weight")
     risk: Numbers = 1 - np.sum(weights * r, axis=-1) / total
     return risk
 
 
+def importance_weights(*, propensities: ArrayLike, target: ArrayLike) -> Floats:
+    r"""The weights :math:`w_i = \pi_i / p_i` of :prf:ref:`ips-unbiased`.
+
+    >>> crm.estimators.importance_weights(propensities=[0.5, 0.5], target=[0.8, 0.2])
+    array([1.6, 0.4])
+    """
+    p, pi = validate.broadcastable(
+        propensities=_checked_propensities(propensities),
+        target=validate.computed("target", target),
+    )
+    return pi / p
+
+
+def truncated_ratios(values: ArrayLike, *, propensities: ArrayLike, tau: float) -> Floats:
+    r"""Each value over :math:`\max(p_i, \tau)`, which is the step of :prf:ref:`truncation-bias`.
+
+    >>> crm.estimators.truncated_ratios([1, 1], propensities=[0.5, 0.01], tau=0.1)
+    array([ 2., 10.])
+    """
+    tau = validate.scalar("tau", tau, "(0, 1)")
+    values, p = validate.broadcastable(
+        values=validate.within("values", values, "(-inf, inf)"),
+        propensities=validate.within("propensities", propensities, "(0, 1]"),
+    )
+    return values / np.maximum(p, tau)
+
+
+def doubly_robust_scores(
+    *, actions: ArrayLike, rewards: ArrayLike, propensities: ArrayLike, predictions: ArrayLike
+) -> Floats:
+    r"""Each row's estimate of every action's reward: :prf:ref:`control-variate`.
+
+    .. math:: q(x_i, a) + \mathbb{1}\{a = a_i\} \frac{r_i - q(x_i, a)}{p_i}
+
+    ``predictions`` is the (rows, actions) matrix of :math:`q`, and ``actions`` holds each logged
+    action's column. Averaging a row under a policy gives that policy's doubly robust term.
+
+    >>> row = {"actions": [0], "rewards": [1], "propensities": [0.5]}
+    >>> crm.estimators.doubly_robust_scores(**row, predictions=[[0.6, 0.3]])
+    array([[1.4, 0.3]])
+    """
+    q = validate.computed("predictions", predictions)
+    if q.ndim != 2:
+        raise ValueError(f"predictions must be a (rows, actions) matrix; got shape {q.shape}")
+    a = validate.whole("actions", actions, f"[0, {q.shape[1]})")
+    r = validate.within("rewards", rewards, "[0, 1]")
+    p = _checked_propensities(propensities)
+    validate.one_per_row(actions=a, rewards=r, propensities=p, predictions=q[:, 0])
+    logged = np.arange(len(a)), a.astype(np.intp)
+    scores = q.copy()
+    scores[logged] += (r - q[logged]) / p
+    return scores
+
+
+def capped_predictions(predictions: ArrayLike, *, logger: ArrayLike, shift: float) -> Floats:
+    r"""Predictions, lowered so that no doubly robust score is below ``-shift``.
+
+    .. math:: \min\Big(q,\ c\, \frac{\pi_0}{1 - \pi_0}\Big)
+
+    ``logger`` is the logging policy's probability :math:`\pi_0` of each action, and ``shift`` is
+    the :math:`c` of :prf:ref:`control-variate`.
+
+    >>> crm.estimators.capped_predictions(0.8, logger=[0.8, 0.2], shift=1)
+    array([0.8 , 0.25])
+    """
+    c = validate.scalar("shift", shift, "(0, inf)")
+    q, pi_0 = validate.broadcastable(
+        predictions=validate.computed("predictions", predictions),
+        logger=validate.computed("logger", logger),
+    )
+    with np.errstate(divide="ignore"):
+        return np.minimum(q, c * pi_0 / (1 - pi_0))
+
+
+def centred_scores(
+    *, rewards: ArrayLike, weights: ArrayLike, predicted: ArrayLike, predicted_logged: ArrayLike
+) -> Floats:
+    r"""A policy's doubly robust terms, from its importance weights: :prf:ref:`centred-scores`.
+
+    .. math:: v_i = \sum_a \pi(a \mid x_i)\, q(x_i, a) + w_i \big(r_i - q(x_i, a_i)\big)
+
+    ``predicted`` is the sum, and ``predicted_logged`` is :math:`q(x_i, a_i)`. For a constant
+    prediction, both are that constant.
+
+    >>> rows = {"rewards": [1, 0], "weights": [1.6, 0.4]}
+    >>> crm.estimators.centred_scores(**rows, predicted=0.5, predicted_logged=0.5)
+    array([1.3, 0.3])
+    """
+    r, w, q, q_logged = validate.broadcastable(
+        rewards=validate.within("rewards", rewards, "[0, 1]"),
+        weights=validate.within("weights", weights, "[0, inf)"),
+        predicted=validate.within("predicted", predicted, "(-inf, inf)"),
+        predicted_logged=validate.within("predicted_logged", predicted_logged, "(-inf, inf)"),
+    )
+    return q + w * (r - q_logged)
+
+
 def _checked_columns(
     rewards: ArrayLike, propensities: ArrayLike, target: ArrayLike
 ) -> tuple[Floats, ...]:
-    p = validate.within("propensities", propensities, "(0, 1]")
     return validate.columns(
         rewards=validate.within("rewards", rewards, "[0, 1]"),
-        # Below this a weight overflows, and zero times infinity is NaN.
-        propensities=validate.within("propensities", p, "[1e-300, 1]"),
+        propensities=_checked_propensities(propensities),
         target=validate.computed("target", target),
     )
 
 
-def capped_predictions(predictions: Floats | float, logger: Floats, shift: float) -> Floats:
-    """Predicted rewards, lowered so that no doubly robust score can fall below ``-shift``."""
-    with np.errstate(divide="ignore"):
-        return np.minimum(predictions, shift * logger / (1 - logger))
-
-
-def doubly_robust_scores(
-    actions: Indices, rewards: Floats, propensities: Floats, predictions: Floats
-) -> Floats:
-    """Each row's estimate of every action's reward: the prediction, corrected if it was taken."""
-    scores, taken = predictions.copy(), (np.arange(len(actions)), actions)
-    scores[taken] += (rewards - predictions[taken]) / propensities
-    return scores
+def _checked_propensities(propensities: ArrayLike) -> Floats:
+    p = validate.within("propensities", propensities, "(0, 1]")
+    # Below this a weight overflows, and zero times infinity is NaN.
+    return validate.within("propensities", p, "[1e-300, 1]")

@@ -5,11 +5,14 @@ Throughout, ``variance`` is :math:`\sigma^2`, ``prior_variance`` is :math:`\sigm
 ``feature_norm`` is a bound :math:`B` on the feature norm of *every* context and action.
 """
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from crm import _validation as validate
 from crm._validation import Floats, Numbers
+from crm.estimators import truncated_ratios
 
 __all__ = ["kl", "kl_bound", "optimal_variance", "probability_bounds"]
 
@@ -101,7 +104,7 @@ def optimal_variance(
         propensities=validate.within("propensities", propensities, "(0, 1]"),
     )
     tau = validate.scalar("tau", tau, "(0, 1)")
-    mean_weight = np.mean(r / np.maximum(p, tau), axis=-1)
+    mean_weight = np.mean(truncated_ratios(r, propensities=p, tau=tau), axis=-1)
     mean_weight, dim, norm, prior = validate.broadcastable(
         rewards=mean_weight,
         dim=validate.whole("dim", dim),

@@ -4,6 +4,8 @@ The fit minimizes the mean of a convex loss with Lipschitz constant ``lipschitz`
 (:math:`\beta`), plus ``penalty`` (:math:`\lambda`) times the squared norm of *all* its weights.
 """
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -38,7 +40,8 @@ def radius(*, lipschitz: ArrayLike, penalty: ArrayLike, n: ArrayLike, delta: Arr
     0.172
     """
     validate.shapes_fit(**locals())
-    n, delta = validate.whole("n", n), validate.within("delta", delta, "(0, 1)")
+    n = validate.whole("n", n)
+    delta = validate.within("delta", delta, "(0, 1)")
     step = sensitivity(lipschitz=lipschitz, penalty=penalty, n=n)
     distance: Numbers = step * np.sqrt(n) * np.sqrt(2 * (np.log(2) - np.log(delta)))
     return distance

@@ -31,48 +31,53 @@ NOT_FORMULAS = {"__init__", "sample"}
 # The functions that split delta, cut the log, shift scores and compute gains. Their likely faults
 # include a forgotten term, so they get more kinds of mutant than a formula does.
 GUARANTEES = {
-    "crm._evaluation.totals": "__add__ __neg__ of mean merged scores scores_of",
-    "crm._evaluation.scores": "Scorer error centred of centres terms gain_terms "
-    "posterior_scores games "
-    "_depths _bound estimate value_lower value_upper gain_lower gain_upper _lead binary_scores",
-    "crm._evaluation.summary": "unseen_share overlap _propensity_sums _weights _scores _in_chunks "
-    "_of_rows _terms",
-    "crm._evaluation.report": "guarded gain_fields report",
-    "crm._evaluation.diagnostics": "weight_discount",
     "crm._objects.units": "span unit_rewards value interval",
-    "crm._objects.splits": "shuffled by_group by_time of splits split_at split_at_root _cut "
-    "_nearest "
-    "_split",
     "crm._objects.inputs": "choices restricted",
-    "crm._objects.policies": "mixed_logit_probabilities _average_softmax",
-    "crm._certificates.api": "certified_policy",
-    "crm._certificates.guarantee": "betting_guarantee checked_weights guarantee_from "
-    "gain_over_single_actions _single_actions",
-    "crm._certificates.protocol": "protocol_for ScoredPolicies blocks block score_in_sequence",
+    "crm._objects.splits": """
+        shuffled by_group by_time of splits split_at split_at_root _cut _nearest _split
+    """,
+    "crm._objects.softmax": "_mixed_logit_probabilities _average_softmax",
+    "crm._objects.mixture": "_distribution greedy with_exploration inverse_lengths",
+    "crm._evaluation.totals": "__add__ of mean _merged means",
+    "crm._evaluation.scores": """
+        Scoring known_floor kept centres row_terms value_terms gain_over_logger_terms
+        gain_over_logger paired_gain_terms centred_scores _weighted_errors posterior_totals
+        binary_totals
+    """,
+    "crm._evaluation.intervals": """
+        least_value scores_for_value greatest_value scores_for_minus_value least_gain
+        scores_for_gain greatest_gain scores_for_minus_gain estimated_value _bound _floor_free
+        _depth_below_zero _height_above_one _value_lead _gain_lead
+    """,
+    "crm._evaluation.summary": "of unseen_share overlap summarise _weights _totals _terms",
+    "crm._evaluation.guards": "check_weights guarded check_floor",
+    "crm._evaluation.gain": "two_sided_gain",
+    "crm._evaluation.report": "report _delta_for_each_end _snips _effective_sample_size",
+    "crm._certificates.protocol": """
+        ScoredPolicies blocks block score_in_sequence weights _size_of _baseline_weights
+    """,
+    "crm._certificates.logger": "block_scorer",
+    "crm._certificates.single_actions": "gain_over_single_actions _single_actions",
+    "crm._certificates.guarantee": "posterior_bounds held_out_bounds checked_weights certify",
     "crm._certificates.pac_bayes": "first_block score_posteriors _divergence",
-    "crm._objects.mixture": "distribution greedy with_exploration inverse_lengths",
-    "crm._certificates.london_sandler": "mean logged_softmax gaussians probability_error "
-    "softmax_risk "
-    "_risk risk_bound _theorem truncation_levels centres certified_mixed_logit",
+    "crm._certificates.london_sandler": """
+        mean logged_softmax gaussians probability_error softmax_risk _risk risk_bound _theorem
+        learn_and_bound truncation_levels prior_centres _bounds
+    """,
+    "crm._certificates.api": "_scored_policies",
 }
-# No claim cites these modules by name. This chapter is the likeliest to notice their mutants.
-COMPARING = (
-    "crm._evaluation.totals",
-    "crm._evaluation.scores",
-    "crm._evaluation.summary",
-    "crm._evaluation.report",
-    "crm.betting",
-)
-COMPARING += ("crm._certificates.guarantee",)
+# No claim cites these modules by name. One chapter is the likeliest to notice their mutants.
+COMPARING = [name for name in GUARANTEES if name.startswith("crm._evaluation")]
+COMPARING += ["crm.betting", "crm._certificates.single_actions"]
 # These only pass delta on.
 ENTRY_POINTS = {
-    "crm._evaluation.api": "evaluate compare _reports",
-    "crm._certificates.api": "learn_certified",
+    "crm._evaluation.api": "evaluate compare _prepare",
+    "crm._certificates.api": "learn_certified _scorer _learn_and_bound",
 }
 # No bound depends on these names. They hold warnings, or steer training, which may return anything.
-NO_GUARANTEE = {"notes", "warnings", "assumptions", "report_progress", "bets", "promised"}
-# The first is the result of a search, and the next two affect only speed. The rest are estimates.
-NO_GUARANTEE |= {"posterior", "batch_rows", "mostly_idle", "needed", "best", "looks"}
+NO_GUARANTEE = {"notes", "warnings", "assumptions", "report_progress"}
+# The first is the result of a search, and the next affects only speed. The rest are estimates.
+NO_GUARANTEE |= {"posterior", "batch_rows", "needed", "best", "estimates"}
 # These size the batches of a loop, and so affect only its speed.
 BATCH_SIZES = {"_CHUNK_ROWS", "_BLOCK_ENTRIES"}
 
@@ -254,8 +259,10 @@ def _subject(node: ast.AST) -> set[str]:
             return {name}
         case ast.keyword(arg=str(name)) | ast.Call(func=ast.Name(name)):
             return {name}
-        case ast.If(body=[ast.Expr(ast.Call(func=ast.Attribute(value=ast.Name(name))))]):
+        case ast.Expr(ast.Call(func=ast.Attribute(value=ast.Name(name)))):
             return {name}
+        case ast.If(body=[ast.Expr() as only], orelse=[]):
+            return _subject(only)
     return set()
 
 
@@ -325,6 +332,8 @@ def _misuses(node: ast.AST) -> Iterator[ast.AST]:
     for child in _children(node):
         if isinstance(child, ast.Name) and isinstance(child.ctx, ast.Load) and child.id in MISUSES:
             yield _replaced(node, child, ast.parse(MISUSES[child.id], mode="eval").body)
+        elif isinstance(child, ast.Attribute) and child.attr == "delta":
+            yield _replaced(node, child, ast.BinOp(ast.Constant(1.01), ast.Mult(), child))
 
 
 def _replaced(tree: ast.AST, old: ast.AST, new: ast.AST) -> ast.AST:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from crm import Log, Policy
-from crm._objects.policies import draw_actions
+from crm._objects.policy import draw_actions
 from crm._validation import Floats
 
 # From each (segment, action)'s rewards and rows so far, to the probabilities for the next round.

@@ -10,39 +10,40 @@ import numpy as np
 
 from crm import Log, SoftmaxPolicy
 from crm._certificates.london_sandler import PRIORS, truncation_levels
-from crm._certificates.pac_bayes import _SHARPNESS as SHARPNESS
-from crm._evaluation.scores import Scorer, Weights
-from crm._evaluation.totals import Scores
+from crm._certificates.pac_bayes import SHARPNESS
+from crm._evaluation.intervals import greatest_gain, least_gain, least_value
+from crm._evaluation.scores import Scoring, Weights, row_terms
+from crm._evaluation.totals import ScoreTotals
 from crm._learning.api import METHODS
 from crm._learning.default import LinearLearner, fit_reward_model
 from crm._objects.gaussian import nodes, win_probabilities
-from crm._objects.log import inputs_of, subset
 from crm._objects.mixture import ArgmaxPolicy
 from crm._objects.splits import Splitter
 from crm._validation import Floats, Indices
-from crm.betting import KNOTS, histogram, lower_mean, mixed_histogram
-from crm.estimators import capped_predictions, doubly_robust_scores
 
 __all__ = [
-    "KNOTS",
     "METHODS",
     "PRIORS",
     "SHARPNESS",
     "ArgmaxPolicy",
-    "Scorer",
-    "Scores",
+    "Scoring",
     "Splitter",
-    "Weights",
-    "capped_predictions",
-    "doubly_robust_scores",
     "fits_before",
-    "histogram",
-    "lower_mean",
-    "mixed_histogram",
+    "greatest_gain",
+    "least_gain",
+    "least_value",
     "nodes",
+    "totals_of",
     "truncation_levels",
     "win_probabilities",
 ]
+
+
+def totals_of(
+    scoring: Scoring, *, rewards: Floats, weights: Floats, capped: Floats | None = None
+) -> ScoreTotals:
+    """What the package keeps of some rows, to bound a gain over the logging policy."""
+    return ScoreTotals.of(row_terms(scoring, rewards, Weights(weights), capped=capped))
 
 
 def fits_before(
@@ -51,12 +52,12 @@ def fits_before(
     """For each block but the first: the package's fit to the blocks before it, and the uncapped
     predictions of its reward model in the block's own rows. Without a logger those are zero.
     """
-    x, learner = inputs_of(log), LinearLearner(logger is not None, seed)
+    learner = LinearLearner(logger_known=logger is not None, seed=seed)
     for j, rows in enumerate(blocks[1:], 1):
-        earlier = np.sort(np.concatenate(blocks[:j]))
-        past = subset(log, earlier)
-        fit, predictions = learner(past), np.zeros((len(rows), log.n_actions))
+        past = log._subset(np.sort(np.concatenate(blocks[:j])))
+        fit = learner(past)
+        predictions = np.zeros((len(rows), log.n_actions))
         if logger is not None:
-            reward_model = fit_reward_model(past, logger.distribution(x[earlier]), fit)
-            predictions = reward_model(x[rows], logger.distribution(x[rows]))
+            reward_model = fit_reward_model(past, logger._distribution(past._inputs), fit)
+            predictions = reward_model(log._inputs[rows], logger._distribution(log._inputs[rows]))
         yield fit, predictions

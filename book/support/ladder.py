@@ -17,10 +17,11 @@ from crm import (
     learn,
     learn_certified,
 )
+from crm._certificates.logger import block_scorer
 from crm._certificates.pac_bayes import score_posteriors
-from crm._certificates.protocol import protocol_for
+from crm._evaluation.intervals import least_value
+from crm._evaluation.scores import Scoring
 from crm._objects.gaussian import ERROR
-from crm._objects.log import features_of
 from crm._objects.mixture import ArgmaxPolicy
 from crm._validation import Floats
 from crm.betting import lower_mean, mixed_histogram
@@ -85,10 +86,11 @@ def upper_rungs(trial: Trial, feature_norm: float, seed: int = 0) -> dict[str, R
 def _one_prior(trial: Trial) -> Rung:
     """Train on the bound around the logger, with all rows in one block."""
     log, logger = trial.log, trial.logger
-    protocol = protocol_for(log, logger, DELTA, 0)
+    scorer = block_scorer(log, logger=logger, scoring=Scoring(), delta=DELTA)
     prior = ArgmaxPolicy(log.n_actions, np.arange(log.n_actions), logger.weights)
-    scored = score_posteriors(protocol, [protocol.block(np.arange(len(log)), prior, 0)])
-    least = protocol.scorer.value_lower(scored.scores, DELTA, scored.kl + scored.choices) - ERROR
+    scored = score_posteriors(scorer, [scorer.block(np.arange(len(log)), prior, predictions=0)])
+    nats = scored.kl + scored.choices
+    least = least_value(scorer.scoring, scored.totals, delta=DELTA, kl=nats) - ERROR
     return Rung(max(least, 0), trial.reward(scored.policies[0].predict_proba(trial.images)))
 
 
@@ -97,7 +99,7 @@ def _method(
 ) -> Rung:
     start = time.process_time()
     result = learn_certified(
-        trial.log, method, logger, DELTA, seed=seed, feature_norm=norm, progress=False
+        trial.log, method, logger, delta=DELTA, seed=seed, feature_norm=norm, progress=False
     )
     seconds = time.process_time() - start
     return Rung(result.lower, trial.reward(result.policy.predict_proba(trial.images)), seconds)
@@ -105,7 +107,7 @@ def _method(
 
 def _baseline(trial: Trial) -> Rung:
     log = trial.log
-    agrees = trial.logger.predict_proba(features_of(log)).argmax(axis=1) == log.actions
+    agrees = trial.logger.predict_proba(log._features).argmax(axis=1) == log.actions
     terms = agrees * log.unit_rewards / log.propensities
     return Rung(betting.lower_bound(terms, delta=DELTA), trial.rewards(trial.logger)[1])
 
@@ -163,7 +165,7 @@ def _gaussian_rungs(trial: Trial, policy: SoftmaxPolicy) -> Iterator[tuple[str, 
     ]
     kls = np.sum(shift**2) / (2 * PRIOR_SCALES**2)
     logged = np.arange(len(log)), log.actions
-    targets = [np.maximum(s.probabilities(features_of(log))[logged] - ERROR, 0) for s in stages]
+    targets = [np.maximum(s.predict_proba(log._features)[logged] - ERROR, 0) for s in stages]
 
     def truncated(target: Floats, kl: float) -> float:
         risks = [_risk(log, target, tau) for tau in TAUS]
@@ -171,9 +173,13 @@ def _gaussian_rungs(trial: Trial, policy: SoftmaxPolicy) -> Iterator[tuple[str, 
         return 1 - float(bounds.kl_inverse(empirical_risk=risks, kl=kl, **setting).min())
 
     def smoothed(target: Floats, kl: float) -> float:
-        return lower_mean(mixed_histogram(log.unit_rewards / log.propensities, target), delta, kl)
+        return lower_mean(
+            mixed_histogram(log.unit_rewards / log.propensities, probabilities=target),
+            delta=delta,
+            kl=kl,
+        )
 
     for name, rule in [("Gaussian policy, best τ", truncated), ("logarithmic smoothing", smoothed)]:
         values = [rule(target, kl) for target, kl in zip(targets, kls, strict=True)]
         best = stages[int(np.argmax(values))]
-        yield name, Rung(max(values), trial.reward(best.probabilities(trial.images)))
+        yield name, Rung(max(values), trial.reward(best.predict_proba(trial.images)))

@@ -11,8 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from crm import Log, Policy, SoftmaxPolicy, betting, evaluate, learn, learn_certified
 from crm._objects.inputs import Inputs, squared_lengths
-from crm._objects.log import features_of, inputs_of
-from crm._objects.policies import draw_actions
+from crm._objects.policy import draw_actions
 from crm._objects.splits import CUTS
 from crm._validation import Bools, Floats, dense
 from support.adaptive import AdaptiveWorld, epsilon_greedy, thompson_sampling
@@ -36,14 +35,14 @@ class World:
 
     def log(self, rng: np.random.Generator) -> Log:
         shown = rng.integers(len(self.contexts), size=self.n)
-        actions, propensities = draw_actions(self.logger.distribution(self.inputs[shown]), rng)
+        actions, propensities = draw_actions(self.logger._distribution(self.inputs[shown]), rng)
         rewards = rng.random(self.n) < self.mean_rewards[shown, actions]
         columns = vars(self.inputs[shown])
         return Log(actions=actions, propensities=propensities, rewards=rewards, **columns)
 
     def reward(self, policy: Policy) -> float:
         # A short log may not show the last actions, and its policy then lacks them.
-        probabilities = policy.distribution(self.inputs)
+        probabilities = policy._distribution(self.inputs)
         return float(
             (probabilities * self.mean_rewards[:, : probabilities.shape[1]]).sum(axis=1).mean()
         )
@@ -97,11 +96,15 @@ class Memory:
     def __init__(self, log: Log) -> None:
         rewarded = np.flatnonzero(log.unit_rewards > 0)
         rows = rewarded if len(rewarded) else np.arange(len(log))
-        self._rows = dense(inputs_of(log)[rows].flat_features())
+        self._rows = dense(log._inputs[rows].flat_features())
         self._choices = np.eye(log.n_actions)[log.actions[rows]]
 
     def predict_proba(self, contexts: Any, action_features: Any = None) -> Floats:
-        x = dense(Inputs.checked(contexts, None, action_features).flat_features())
+        x = dense(
+            Inputs.checked(
+                contexts=contexts, available=None, action_features=action_features, labels=None
+            ).flat_features()
+        )
         nearness = 2 * x @ self._rows.T - np.sum(self._rows**2, axis=1)
         # Rounding must not decide between equal rows, or the choice would depend on the batch.
         return np.asarray(self._choices[nearness.round(6).argmax(axis=1)])
@@ -116,11 +119,11 @@ def _certified(method: str = "sequential", logger: str = "", learner: Any = None
     def certify(log: Log, world: World | None, delta: float) -> Claimed:
         given: Any = world.logger if world and logger else None
         if logger == "matrix":
-            given = given.distribution(inputs_of(log))
+            given = given._distribution(log._inputs)
         options = {"learner": learner}
         if world and method == "london-sandler":
             options["feature_norm"] = np.sqrt(squared_lengths(world.contexts).max())
-        result = learn_certified(log, method, given, delta, progress=False, **options)
+        result = learn_certified(log, method, given, delta=delta, progress=False, **options)
         return Claimed(result.policy, result.lower, result.gain_lower, int(result.terms["rows"]))
 
     return certify
@@ -132,7 +135,7 @@ def leaky(log: Log, world: World | None, delta: float) -> Claimed:
     It calls the bare bound, because ``evaluate`` would often notice and withdraw its guarantee.
     """
     policy, r = learn(log, "wnll-l2", penalty=1e-4, progress=False), log.unit_rewards
-    w = policy.distribution(inputs_of(log))[np.arange(len(log)), log.actions] / log.propensities
+    w = policy._distribution(log._inputs)[np.arange(len(log)), log.actions] / log.propensities
     lower, gain = (betting.lower_bound(terms, delta=delta) for terms in (w * r, w * r + 1 - r))
     return Claimed(policy, lower, gain - 1, len(log))
 
@@ -145,9 +148,9 @@ def _shuffled(log: Log, world: World | None, delta: float) -> Claimed:
 
 
 def _first_action(log: Log, world: World | None, delta: float) -> Claimed:
-    weights = np.zeros((features_of(log).shape[1], log.n_actions))
+    weights = np.zeros((log._features.shape[1], log.n_actions))
     weights[:, 0] = 50
-    report = evaluate(log, policy := SoftmaxPolicy(weights), delta)
+    report = evaluate(log, policy := SoftmaxPolicy(weights), delta=delta)
     return Claimed(policy, report.lower, report.gain_lower, len(log))
 
 

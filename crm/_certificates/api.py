@@ -1,49 +1,50 @@
-"""Check the arguments, run a method, and put its result in the user's units."""
+"""Check the arguments of a certified fit, and run its method."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from numpy.typing import ArrayLike
 
 from crm import _validation as validate
-from crm._certificates.guarantee import betting_guarantee, described
-from crm._certificates.london_sandler import certified_mixed_logit
-from crm._certificates.pac_bayes import first_block, score_posteriors
-from crm._certificates.protocol import Protocol, check_unchanged, protocol_for
-from crm._evaluation.api import Target, play_on
-from crm._evaluation.diagnostics import (
-    drift_warnings,
-    features_reveal_action,
-    learning_warnings,
-    unread_context_warnings,
-)
-from crm._evaluation.report import sign_warnings
+from crm._certificates import london_sandler, pac_bayes
+from crm._certificates.behaviour import context_columns
+from crm._certificates.guarantee import Bounds, certify, held_out_bounds, posterior_bounds
+from crm._certificates.logger import block_scorer
+from crm._certificates.protocol import BlockScorer, ScoredPolicies, check_unchanged
+from crm._evaluation import diagnostics
+from crm._evaluation.api import Target, identity_of, probabilities_on
+from crm._evaluation.report import policy_warnings
+from crm._evaluation.scores import Scoring, known_floor
 from crm._learning.api import prior_mean_of
 from crm._learning.default import LinearLearner, best_single_action, fit_reward_model
 from crm._learning.own import LearnerLike, UserLearner
 from crm._learning.posterior import checked_norm
+from crm._objects import wording
 from crm._objects.fingerprint import Fingerprint
 from crm._objects.foreign import Model
-from crm._objects.labels import logged_actions
-from crm._objects.log import Log, checked_log, column_labels, inputs_of
+from crm._objects.log import Log, checked_log
 from crm._objects.mixture import Mixture
-from crm._objects.policies import Certificate, Policy, SoftmaxPolicy
+from crm._objects.policy import Certificate, Policy
 from crm._objects.progress import progress_line
-from crm._objects.splits import CUTS, Splitter
+from crm._objects.softmax import SoftmaxPolicy
+from crm._objects.splits import Splitter
 from crm._validation import Floats, Indices
 
-METHODS = (*CUTS, "london-sandler")
-_PAIRED = ("sequential", "holdout")
+METHODS = ("sequential", "holdout", "pac-bayes", "london-sandler")
+# These score each policy only on rows that it never saw.
+_HELD_OUT = ("sequential", "holdout")
 
 
 def learn_certified(
     log: Log,
     method: str = "sequential",
     logger: Model | ArrayLike | None = None,
+    *,
     delta: float = 0.05,
     explore: float = 0.0,
     seed: int = 0,
-    *,
     learner: LearnerLike | None = None,
     feature_norm: float | None = None,
     baseline: Target | None = None,
@@ -92,111 +93,172 @@ def learn_certified(
     >>> result.lower > 0.7 and result.gain_lower > 0.2
     True
     """
-    if not isinstance(method, str) or method not in METHODS:
-        raise ValueError(f"method must be one of {', '.join(METHODS)}; got {method!r}")
-    delta = validate.scalar("delta", delta, "(0, 1)")
-    explore = validate.scalar("explore", explore, "[0, 1]")
-    seed = validate.count("seed", seed, "[0, inf)")
-    splitter = Splitter.of(checked_log(log), seed)
-    if learner is not None and method not in _PAIRED:
-        raise ValueError(f"learner needs the method sequential or holdout; {method} has its own")
-    if method not in _PAIRED and (baseline is not None or log.groups is not None):
-        what = "groups" if baseline is None else "baseline"
-        raise ValueError(
-            f"{what} needs the method sequential or holdout; {method} has no proof for it"
-        )
-    if (feature_norm is None) == (method == "london-sandler"):
-        raise ValueError(
-            "feature_norm is for the method london-sandler, which needs it: give a bound on the "
-            "length of every possible feature vector"
-        )
-    settings = Settings(method, delta, explore, seed, logger, learner, baseline)
+    settings = Settings(
+        method=validate.one_of("method", method, METHODS),
+        delta=validate.scalar("delta", delta, "(0, 1)"),
+        explore=validate.scalar("explore", explore, "[0, 1]"),
+        seed=validate.count("seed", seed, "[0, inf)"),
+        logger=logger,
+        learner=learner,
+        feature_norm=feature_norm,
+        baseline=baseline,
+    )
+    _check_method(checked_log(log), settings)
     with progress_line(method, progress):
-        if feature_norm is None:
-            return certified_policy(log, splitter, settings).certificate
-        norm, protocol = checked_norm(log, feature_norm), _protocol(log, splitter, settings)
-        notes = learning_warnings(log) + unread_context_warnings(log)
-        weights = _logger_weights(log, logger)
-        return certified_mixed_logit(log, protocol, weights, norm, delta, seed, notes).certificate
+        return certified_policy(log, Splitter.of(log, settings.seed), settings)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
+    """The arguments of :func:`learn_certified`, and what only a table can add to them."""
+
     method: str
     delta: float
     explore: float
     seed: int
     logger: Model | ArrayLike | None = None
     learner: LearnerLike | None = None
+    feature_norm: float | None = None
     baseline: Target | None = None
     baseline_name: str = "the baseline"
+    # The columns of each named feature. If there are no features, the contexts are all ones.
+    features: Mapping[str, Indices] | None = None
+    # What was noticed while the log was read.
+    warnings: list[str] = field(default_factory=list)
 
 
-def certified_policy(
-    log: Log, splitter: Splitter, settings: Settings, features: Mapping[str, Indices] | None = None
-) -> Mixture:
-    """The methods that bet. Their policy is a mixture, with one stage for each block.
-
-    ``features`` names the columns of the contexts, for the description of the policy. If it is
-    empty, the contexts are a column of ones.
-    """
-    notes, fingerprint = learning_warnings(log), Fingerprint.of(log)
-    notes += drift_warnings(log, splitter.order) if splitter.follows_time else []
-    protocol, assumptions = _protocol(log, splitter, settings), []
-    if settings.baseline is not None:
-        protocol = _against(protocol, log, settings.baseline, notes)
-        assumptions.append("a baseline that was not fitted to this log or chosen with it")
-    splits, logger_known = splitter.splits(settings.method), settings.logger is not None
-    if settings.learner is not None:
-        assumptions.append("a learner that uses no rows but those it is handed")
-        learner = UserLearner(settings.learner, logger_known, fingerprint)
-        own_blocks = list(protocol.blocks(splits, learner, fit_reward_model))
-        check_unchanged(own_blocks, inputs_of(log))
-        scored = protocol.score_in_sequence(own_blocks)
-    else:
-        notes += unread_context_warnings(log)
-        weights = _logger_weights(log, settings.logger)
-        linear = (
-            best_single_action if features == {} else LinearLearner(logger_known, settings.seed)
+def _check_method(log: Log, settings: Settings) -> None:
+    method = settings.method
+    if method not in _HELD_OUT:
+        needs = "needs the method sequential or holdout"
+        if settings.learner is not None:
+            raise ValueError(f"learner {needs}; {method} has its own")
+        if settings.baseline is not None:
+            raise ValueError(f"baseline {needs}; {method} has no proof for it")
+        if log.groups is not None:
+            raise ValueError(f"groups {needs}; {method} has no proof for it")
+    if (settings.feature_norm is None) == (method == "london-sandler"):
+        raise ValueError(
+            "feature_norm is for the method london-sandler, which needs it: give a bound on the "
+            "length of every possible feature vector"
         )
-        blocks = protocol.blocks(splits, linear, fit_reward_model)
-        if settings.method == "pac-bayes" and len(log) > 1:
-            every = [first_block(protocol, splitter, weights), *blocks]
-            scored = score_posteriors(protocol, [block for block in every if len(block.rows)])
-        else:
-            scored = protocol.score_in_sequence(blocks)
-    method, delta = settings.method, settings.delta
-    guarantee = betting_guarantee(log, protocol, scored, method, delta, notes, assumptions)
-    if settings.baseline is not None:
-        guarantee = replace(guarantee, baseline=settings.baseline_name)
-    policy = Mixture(
-        scored.policies,
-        scored.sizes,
-        protocol.log.n_actions,
-        settings.explore,
-        guarantee,
-        action_labels=column_labels(log),
-        fingerprint=fingerprint,
+
+
+def certified_policy(log: Log, splitter: Splitter, settings: Settings) -> Certificate:
+    warnings = diagnostics.learning_warnings(log)
+    if splitter.follows_time:
+        warnings += diagnostics.drift_warnings(log, splitter.order)
+    scorer = _scorer(log, splitter, settings)
+    fingerprint = Fingerprint.of(log)
+
+    assumptions = []
+    baseline_name = wording.LOGGER
+    if scorer.baseline is not None:
+        baseline_name = settings.baseline_name
+        assumptions.append("a baseline that was not fitted to this log or chosen with it")
+        taken = log._logged_actions
+        warnings += policy_warnings("baseline", scorer.baseline.totals, taken=taken, n=len(log))
+    if settings.learner is None:
+        warnings += diagnostics.unread_context_warnings(log)
+    else:
+        assumptions.append("a learner that uses no rows but those it is handed")
+
+    policy, bounds = _learn_and_bound(scorer, splitter, settings, fingerprint)
+    return certify(
+        policy._with(_fingerprint=fingerprint),
+        bounds,
+        log=log,
+        scorer=scorer,
+        method=settings.method,
+        delta=settings.delta,
+        baseline=baseline_name,
+        features=_features_to_describe(log, settings),
+        assumptions=assumptions,
+        warnings=warnings + settings.warnings,
     )
-    return replace(policy, guarantee=described(guarantee, policy, log, features))
 
 
-def _against(protocol: Protocol, log: Log, baseline: Target, notes: list[str]) -> Protocol:
-    play = play_on(log, baseline, "baseline", notes)
-    trained = baseline.fingerprint if isinstance(baseline, Policy) else None
-    if trained and trained.recognises(len(log), play.signs.hashes, play.signs.sightings):
-        raise ValueError("baseline was trained on rows of this log, so it cannot be judged on them")
-    notes += sign_warnings("baseline", play.signs, logged_actions(log), len(log))
-    return replace(protocol, baseline=play, scorer=replace(protocol.scorer, against_logger=False))
+def _scorer(log: Log, splitter: Splitter, settings: Settings) -> BlockScorer:
+    floor = log.min_propensity if settings.method in _HELD_OUT else None
+    scoring = Scoring(
+        floor=known_floor(floor, units=log._units),
+        explore=settings.explore,
+        against_logger=settings.baseline is None,
+    )
+    scorer = block_scorer(log, logger=settings.logger, scoring=scoring, delta=settings.delta)
+    revealed = diagnostics.features_reveal_action(scorer.log, splitter.split_at(0.5))
+    baseline = None
+    if settings.baseline is not None:
+        baseline = probabilities_on(log, settings.baseline, owner="baseline")
+        fingerprint = identity_of(settings.baseline).fingerprint
+        if baseline.totals.is_training_log(fingerprint, n=len(log)):
+            raise ValueError(
+                "baseline was trained on rows of this log, so it cannot be judged on them"
+            )
+    return replace(scorer, baseline=baseline, action_revealed=revealed)
 
 
-def _protocol(log: Log, splitter: Splitter, settings: Settings) -> Protocol:
-    protocol = protocol_for(log, settings.logger, settings.delta, settings.explore)
-    revealed = features_reveal_action(protocol.log, splitter.split_at(0.5))
-    scorer = protocol.scorer
-    if settings.method not in _PAIRED:
-        scorer = replace(scorer, most_weight=None)
-    return replace(protocol, scorer=scorer, action_revealed=revealed)
+def _learn_and_bound(
+    scorer: BlockScorer, splitter: Splitter, settings: Settings, fingerprint: Fingerprint
+) -> tuple[Policy, Bounds]:
+    log = scorer.log
+    if settings.feature_norm is not None:
+        return london_sandler.learn_and_bound(
+            scorer,
+            logger_weights=_logger_weights(log, settings.logger),
+            feature_norm=checked_norm(log, settings.feature_norm),
+            delta=settings.delta,
+            seed=settings.seed,
+        )
+
+    scored = _scored_policies(scorer, splitter, settings, fingerprint)
+    policy = Mixture(
+        stages=scored.policies,
+        sizes=scored.sizes,
+        n_actions=log.n_actions,
+        explore=settings.explore,
+        action_labels=log._column_labels,
+    )
+    if scored.rows is None:
+        return policy, posterior_bounds(scorer, scored, delta=settings.delta)
+    single_action = None
+    if settings.features == {} and settings.learner is None:
+        action = int(scored.policies[0].predict_proba([[1.0]]).argmax())
+        single_action = str(log._action_set.names[action])
+    bounds = held_out_bounds(scorer, scored, delta=settings.delta, single_action=single_action)
+    return policy, bounds
+
+
+def _scored_policies(
+    scorer: BlockScorer, splitter: Splitter, settings: Settings, fingerprint: Fingerprint
+) -> ScoredPolicies:
+    """The methods that bet learn one policy for each block."""
+    splits = splitter.splits(settings.method)
+    logger_known = settings.logger is not None
+    if settings.learner is not None:
+        own = UserLearner(
+            learner=settings.learner, logger_known=logger_known, whole_log=fingerprint
+        )
+        own_blocks = list(scorer.blocks(splits, own, fit_reward_model))
+        check_unchanged(own_blocks, scorer.log._inputs)
+        return scorer.score_in_sequence(own_blocks)
+    if settings.features == {}:
+        return scorer.score_in_sequence(scorer.blocks(splits, best_single_action, fit_reward_model))
+
+    learner = LinearLearner(logger_known=logger_known, seed=settings.seed)
+    blocks = scorer.blocks(splits, learner, fit_reward_model)
+    if settings.method != "pac-bayes" or len(scorer.log) == 1:
+        return scorer.score_in_sequence(blocks)
+    logger_weights = _logger_weights(scorer.log, settings.logger)
+    every_block = [pac_bayes.first_block(scorer, splitter, logger_weights), *blocks]
+    return pac_bayes.score_posteriors(scorer, [each for each in every_block if len(each.rows)])
+
+
+def _features_to_describe(log: Log, settings: Settings) -> Mapping[str, Indices]:
+    if settings.method not in _HELD_OUT:
+        # The probabilities of these methods' policies are too slow to compute for each feature.
+        return {}
+    return context_columns(log) if settings.features is None else settings.features
 
 
 def _logger_weights(log: Log, logger: object) -> Floats | None:

@@ -1,204 +1,201 @@
-"""From a method's scores to its guarantee, in the user's units."""
+"""From a method's scores to its bounds, and from those to the certificate."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from crm._certificates.protocol import Protocol, ScoredPolicies, ScoredRows
-from crm._evaluation.diagnostics import certificate_warnings, support_warnings, weight_discount
-from crm._evaluation.report import floor_warnings, gain_fields, guarded
-from crm._evaluation.scores import Scorer, Weights
-from crm._evaluation.totals import Scores, scores_of
-from crm._objects.labels import action_names, logged_actions
-from crm._objects.log import Log, inputs_of, outcomes_of, units_of
-from crm._objects.policies import Policy
-from crm._objects.results import GROUPED, IMPOSSIBLE_WEIGHTS, OFFERS, Guarantee, floor_assumptions
+from crm import betting
+from crm._certificates.behaviour import behaviour_of
+from crm._certificates.protocol import BlockScorer, ScoredPolicies
+from crm._certificates.single_actions import gain_over_single_actions
+from crm._evaluation import guards, intervals
+from crm._evaluation.diagnostics import certificate_warnings, support_warnings
+from crm._evaluation.gain import CONTRADICTION, Gain, two_sided_gain
+from crm._evaluation.report import floor_warnings
+from crm._evaluation.summary import PropensityTotals
+from crm._evaluation.totals import ScoreTotals
+from crm._objects import wording
+from crm._objects.log import Log
+from crm._objects.policy import Certificate, Policy
 from crm._validation import Indices
-from crm.betting import KNOTS
-
-_SHUFFLED = (
-    "independent rows, from the same source as future ones",
-    "a logging policy that did not learn from this log (if it did, give --time)",
-)
-_IN_TIME_ORDER = (
-    "the true time order of the decisions",
-    "contexts and outcomes drawn independently, from the same source as future ones",
-)
 
 
-class Bounds(NamedTuple):
-    """For rewards in [0, 1]. Only the gain allows for exploration yet."""
+@dataclass(frozen=True, kw_only=True)
+class Bounds:
+    """What a method proved."""
 
+    # These two are for rewards in [0, 1], before any exploration is mixed in.
     estimate: float
-    value: float
-    gain: float
+    least_value: float
+    gain: Gain
+    terms: dict[str, float]
+    withdrawn: str | None
+    warnings: list[str]
+    assumptions: list[str] = field(default_factory=list)
+    gain_over_constant: float | None = None
+    best_action: str | None = None
 
 
-def betting_guarantee(
-    log: Log,
-    protocol: Protocol,
-    scored: ScoredPolicies,
-    method: str,
-    delta: float,
-    notes: list[str],
-    assumptions: list[str],
-) -> Guarantee:
-    scores, nats = scored.scores, scored.kl + scored.choices
-    bound = protocol.scorer.value_lower(scores, delta, nats)
-    discount, weight_notes = checked_weights(protocol, scores, nats, bound)
+def posterior_bounds(scorer: BlockScorer, scored: ScoredPolicies, *, delta: float) -> Bounds:
+    """For posteriors that were trained on the scored rows: :prf:ref:`certificate`."""
+    totals = scored.totals
+    nats = scored.kl + scored.choices
+    unguarded = intervals.least_value(scorer.scoring, totals, delta=delta, kl=nats)
+    check = checked_weights(scorer, totals, nats=nats, least_value=unguarded)
+    scoring = guards.guarded(scorer.scoring, discount=check.discount)
+    value = intervals.least_value(scoring, totals, delta=delta, kl=nats) - scored.quadrature_error
+    gain = intervals.least_gain(scoring, totals, delta=delta, kl=nats) - scored.quadrature_error
+    return Bounds(
+        estimate=intervals.estimated_value(scoring, totals),
+        least_value=max(value, 0.0),
+        gain=Gain(lower=max(gain, -1.0) * scorer.log._units.span),
+        terms={"rows": totals.n, "kl": scored.kl, "choices": scored.choices},
+        withdrawn=check.withdrawn,
+        warnings=check.warnings,
+    )
+
+
+def held_out_bounds(
+    scorer: BlockScorer, scored: ScoredPolicies, *, delta: float, single_action: str | None = None
+) -> Bounds:
+    """For policies that never saw the rows that scored them: :prf:ref:`learned-comparison`.
+
+    ``single_action`` is the label of the policy's one action, if it reads no features.
+    """
+    assert scored.rows is not None
+    log = scorer.log
+    totals = scored.totals
+    guards.check_floor(scorer.scoring, totals, log._option_names)
+    unguarded = intervals.least_value(scorer.scoring, totals, delta=delta)
+    check = checked_weights(scorer, totals, nats=0, least_value=unguarded)
     unseen = 0.0
-    if protocol.baseline is not None:
-        unseen = protocol.baseline.signs.unseen_share(logged_actions(log), len(log))
-    scorer, notes = guarded(protocol.scorer, scores, discount, unseen), notes + weight_notes
-    least = max(scorer.value_lower(scores, delta, nats) - scored.quadrature_error, 0.0)
-    gain = max(scorer.gain_lower(scores, delta, nats) - scored.quadrature_error, -1.0)
-    terms = {"rows": scores.n, "kl": scored.kl, "choices": scored.choices}
-    paired: dict[str, Any] = {}
-    if scored.rows is not None:
-        terms["rows"], units = len(scored.rows.rows), units_of(log)
-        paired = gain_fields(scorer, scores, delta, len(log), units, notes)
-        notes += floor_warnings(scorer, scores, log.propensities.min(), delta)
+    if scorer.baseline is not None:
+        unseen = scorer.baseline.totals.unseen_share(log._logged_actions, n=len(log))
+    scoring = guards.guarded(scorer.scoring, discount=check.discount, unseen=unseen)
+    gain = two_sided_gain(scoring, totals, delta=delta, rows=len(log), units=log._units)
+
+    warnings = list(check.warnings)
+    if gain.ends_crossed:
+        warnings.append(CONTRADICTION)
+    warnings += floor_warnings(
+        scoring,
+        totals,
+        least_propensity=log.propensities.min(),
+        delta=delta,
+        options=log._option_names,
+    )
+
+    gain_over_constant = None
+    best_action = single_action
     # With action features, a column is only a place in a list, and may hold any action.
-    if scored.rows is not None and log.action_features is None:
-        pairing = guarded(replace(scorer, against_logger=False), scores, discount)
-        over_best, best = gain_over_single_actions(protocol, pairing, scored.rows, delta)
-        paired["gain_over_constant_lower"] = over_best * units.span
-        paired["best_action"] = str(action_names(protocol.log)[best])
-    bounds = Bounds(scorer.estimate(scores), least, gain)
-    guarantee = guarantee_from(log, protocol, bounds, terms, method, delta, notes, assumptions)
-    return replace(guarantee, **paired)
+    if single_action is None and log.action_features is None:
+        paired = guards.guarded(replace(scoring, against_logger=False), discount=check.discount)
+        rivals = gain_over_single_actions(scorer, paired, scored.rows, delta=delta)
+        gain_over_constant = rivals.least_gain * log._units.span
+        best_action = str(log._action_set.names[rivals.best])
+
+    return Bounds(
+        estimate=intervals.estimated_value(scoring, totals),
+        least_value=intervals.least_value(scoring, totals, delta=delta),
+        gain=gain,
+        terms={"rows": len(scored.rows.rows), "kl": scored.kl, "choices": scored.choices},
+        withdrawn=check.withdrawn,
+        warnings=warnings,
+        gain_over_constant=gain_over_constant,
+        best_action=best_action,
+    )
 
 
 def checked_weights(
-    protocol: Protocol, scores: Scores, nats: float, bound: float
-) -> tuple[float, list[str]]:
-    """The discount for weights that look too large, and warnings of any that look wrong."""
-    p = protocol.log.propensities
-    discount, notes = weight_discount(scores, nats, p.mean(), float(p @ p) / len(p))
-    if discount * bound >= 1 or protocol.action_revealed:
-        return 0.0, [IMPOSSIBLE_WEIGHTS]
-    notes += support_warnings(protocol.log, KNOTS, scores.histograms["weight"])
-    return discount, notes
+    scorer: BlockScorer, totals: ScoreTotals, *, nats: float, least_value: float
+) -> guards.WeightCheck:
+    """The test of an evaluation's weights, and the further ones that a learned policy needs."""
+    log = scorer.log
+    check = guards.check_weights(totals, PropensityTotals.of(log.propensities), kl=nats)
+    if check.discount * least_value >= 1 or scorer.action_revealed:
+        return guards.IMPOSSIBLE
+    support = support_warnings(log, weights=betting.KNOTS, counts=totals.histograms["weight"])
+    return check._replace(warnings=check.warnings + support)
 
 
-def guarantee_from(
-    log: Log,
-    protocol: Protocol,
+def certify(
+    policy: Policy,
     bounds: Bounds,
-    terms: dict[str, float],
+    *,
+    log: Log,
+    scorer: BlockScorer,
     method: str,
     delta: float,
-    notes: list[str],
+    baseline: str,
+    features: Mapping[str, Indices],
     assumptions: list[str],
-) -> Guarantee:
-    units, explore, (estimate, least, gain) = units_of(log), protocol.scorer.explore, bounds
-    logger_known = protocol.logger is not None
-    lower, upper = units.interval((1 - explore) * least, 1)
-    logged = scores_of({"outcome": outcomes_of(log)}, log.groups)
-    rows = _IN_TIME_ORDER if log.time_ordered else _SHUFFLED
-    return Guarantee(
-        lower=lower,
-        upper=upper,
-        gain_lower=gain * units.span,
-        estimate=units.value(estimate),
-        terms=terms
-        | {
-            "confidence": float(-np.log(delta)),
-            "margin": (estimate - least) * units.span,
-            "explore": explore * least * units.span,
-        },
-        vacuous=(1 - explore) * least == 0,
-        logged_mean=logged.mean("outcome"),
-        groups=None if log.groups is None else logged.n,
-        n=len(log),
+    warnings: list[str],
+) -> Certificate:
+    """Every certificate is built here, in the user's units. ``log`` is as the user gave it."""
+    units = log._units
+    least = scorer.scoring.kept * bounds.least_value
+    lower, upper = units.interval(least, 1)
+    logged = ScoreTotals.of({"outcome": log._outcomes}, log.groups)
+    terms = bounds.terms | {
+        "confidence": float(-np.log(delta)),
+        "margin": (bounds.estimate - bounds.least_value) * units.span,
+        "explore": scorer.scoring.explore * bounds.least_value * units.span,
+    }
+    behaviour = behaviour_of(policy, log, features=features)
+    doubts = certificate_warnings(log, n_actions=scorer.log.n_actions)
+    certificate = Certificate(
+        policy=policy,
         method=method,
         delta=delta,
-        assumptions=[
-            *(rows if log.groups is None else [GROUPED]),
-            "true propensities" + ", and the policy that wrote them" * logger_known,
-            *floor_assumptions(protocol.scorer.most_weight and log.min_propensity),
-            "features known before the action",
-            *[OFFERS] * (log.available is not None),
-            f"every possible {units.name} in the range",
-            "no feature, setting or number of rows chosen by looking at this log",
-            *assumptions,
-        ],
-        warnings=notes + certificate_warnings(log, protocol.log.n_actions),
         units=units,
+        n=len(log),
+        groups=None if log.groups is None else logged.n,
+        logged_mean=logged.mean("outcome"),
+        estimate=units.value(bounds.estimate),
+        lower=lower,
+        upper=upper,
+        vacuous=least == 0,
+        terms=terms,
+        baseline=baseline,
+        gain_lower=bounds.gain.lower,
+        gain_upper=bounds.gain.upper,
+        gain_estimate=bounds.gain.estimate,
+        rows_needed=bounds.gain.rows_needed,
+        gain_over_constant_lower=bounds.gain_over_constant,
+        best_action=bounds.best_action,
+        with_available=log.available is not None,
+        action_shares=behaviour.action_shares,
+        feature_importances=behaviour.feature_importances,
+        withdrawn=bounds.withdrawn,
+        assumptions=_assumptions(log, scorer) + assumptions + bounds.assumptions,
+        warnings=warnings + bounds.warnings + doubts,
     )
+    carried = policy._carrying(certificate).certificate
+    assert carried is not None
+    return carried
 
 
-def gain_over_single_actions(
-    protocol: Protocol, scorer: Scorer, scored: ScoredRows, delta: float
-) -> tuple[float, int]:
-    """The least of the bounds, and of the actions that are not beaten the one that looks best.
-
-    Each bound has the whole of ``delta``, because only the one for the best action has to hold.
-    """
-    log, rows = protocol.log, scored.rows
-    rewards, groups = log.unit_rewards[rows], None if log.groups is None else log.groups[rows]
-    own, bounds, looks = scorer.terms(rewards, scored.weights), [], []
-    own_sums = Scores(
-        sums=scores_of({name: own[name] for name in ("weight", "weighted")}, groups).sums
-    )
-    for rival in _single_actions(protocol, scored):
-        terms = scorer.gain_terms(own, rewards, rival)
-        # Only the lower end is wanted, and only centred scores need the mean weights.
-        unwanted = ["loss"] if scorer.centres else ["loss", "baseline weight"]
-        terms = {name: column for name, column in terms.items() if name not in unwanted}
-        # Of an action that these rows never show, nothing is claimed.
-        shown = rival.own.any()
-        bounds.append(
-            scorer.gain_lower(scores_of(terms, groups) + own_sums, delta) if shown else -1.0
-        )
-        looks += [rival.own @ rewards / rival.own.sum() if shown else -1.0]
-    best = max(range(len(bounds)), key=lambda action: (bounds[action] <= 0, looks[action]))
-    return min(bounds), best
-
-
-def _single_actions(protocol: Protocol, scored: ScoredRows) -> Iterator[Weights]:
-    """Where its action is not available, such a policy takes any action that is."""
-    log, rows, probabilities = protocol.log, scored.rows, scored.probabilities
-    available = inputs_of(log)[rows].choices(probabilities.shape)
-    actions, propensities, share = log.actions[rows], log.propensities[rows], 1 / available.sum(1)
-    with_uniform = np.minimum(probabilities, share[:, None]).sum(axis=1)
-    for action, offered in enumerate(available.T):
-        logged = np.where(offered, actions == action, share)
-        overlap = np.where(offered, probabilities[:, action], with_uniform)
-        yield Weights(logged / propensities, overlap=overlap)
-
-
-# Each feature costs one more prediction of the sampled rows, so many features get fewer rows.
-_SAMPLE_ROWS, _MOST_PREDICTIONS, _MOST_FEATURES = 2000, 20_000, 100
-
-
-def described(
-    guarantee: Guarantee, policy: Policy, log: Log, features: Mapping[str, Indices] | None = None
-) -> Guarantee:
-    """Add the actions' shares and the features' importance. A feature may span several columns."""
-    if features is None and log.contexts is not None:
-        numbered = map("column {}".format, range(log.contexts.shape[1]))
-        header = getattr(log.context_frame, "columns", numbered)
-        features = {str(name): np.array([j]) for j, name in enumerate(header)}
-    # The probabilities of a Gaussian policy are slow to compute.
-    slow = guarantee.method in ("pac-bayes", "london-sandler")
-    if slow or not features or len(features) > _MOST_FEATURES or log.action_features is not None:
-        features = {}
-    rng, size = (
-        np.random.default_rng(0),
-        min(_SAMPLE_ROWS, _MOST_PREDICTIONS // (len(features) or 1)),
-    )
-    inputs = inputs_of(log)[rng.permutation(len(log))[:size]]
-    usual, order, importances = policy.distribution(inputs), rng.permutation(len(inputs)), {}
-    for name, columns in features.items():
-        x: Any = inputs.contexts
-        chosen = np.isin(np.arange(x.shape[1]), columns)
-        mixed = x * ~chosen + x[order] * chosen
-        mixed = mixed if isinstance(mixed, np.ndarray) else mixed.tocsr()
-        changed = policy.distribution(replace(inputs, contexts=mixed))
-        importances[name] = float(np.abs(changed - usual).sum(axis=1).mean() / 2)
-    names = map(str, log.action_labels or range(usual.shape[1]))
-    shares = dict(zip(names, usual.mean(axis=0).tolist(), strict=True))
-    return replace(guarantee, action_shares=shares, feature_importances=importances)
+def _assumptions(log: Log, scorer: BlockScorer) -> list[str]:
+    if log.groups is not None:
+        found = [wording.GROUPED]
+    elif log.time_ordered:
+        found = ["the true time order of the decisions", wording.DRAWN_INDEPENDENTLY]
+    else:
+        remedy = f"if it did, give {log._option_names.time_order}"
+        found = [
+            "independent rows, from the same source as future ones",
+            f"a logging policy that did not learn from this log ({remedy})",
+        ]
+    if scorer.logger is None:
+        found.append("true propensities")
+    else:
+        found.append("true propensities, and the policy that wrote them")
+    if scorer.scoring.floor is not None:
+        found += wording.floor_assumptions(log.min_propensity)
+    found.append("features known before the action")
+    if log.available is not None:
+        found.append(wording.OFFERS)
+    found.append(f"every possible {log._units.name} in the range")
+    found.append("no feature, setting or number of rows chosen by looking at this log")
+    return found

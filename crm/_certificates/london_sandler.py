@@ -1,13 +1,14 @@
-"""Learn a mixed logit policy, and certify it with London and Sandler's Theorem 2.
+"""Learn a mixed logit policy, and bound its risk with London and Sandler's Theorem 2.
 
 The prior and the truncation level come from a grid that is fixed in advance, and a union bound
-covers the choice. The bound holds for all posteriors, so no guarantee rests on the search.
+covers the choice: :prf:ref:`mixed-logit-certificate`. The bound holds for all posteriors, so no
+guarantee rests on the search.
 """
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,20 +16,21 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from crm import betting, bounds, estimators, mixed_logit
-from crm._certificates.guarantee import Bounds, checked_weights, described, guarantee_from
-from crm._certificates.protocol import Protocol
-from crm._evaluation.totals import Scores, Totals
+from crm._certificates.guarantee import Bounds, checked_weights
+from crm._certificates.protocol import BlockScorer
+from crm._evaluation.gain import Gain
+from crm._evaluation.guards import WeightCheck
+from crm._evaluation.totals import ScoreTotals, Totals
 from crm._learning.default import LinearLearner
 from crm._learning.objective import Task
 from crm._learning.posterior import minimise_objective
-from crm._objects.fingerprint import Fingerprint
-from crm._objects.log import Log, altered, column_labels, inputs_of, subset
-from crm._objects.mixture import CertifiedMixedLogit
-from crm._objects.policies import logits
+from crm._objects.inputs import entries_at
+from crm._objects.log import Log
+from crm._objects.mixture import ExploringMixedLogit
 from crm._objects.progress import report_progress
+from crm._objects.softmax import logits
 from crm._objects.splits import Splitter
 from crm._validation import Floats, Indices
-from crm.betting import histogram
 
 # Each pair is the factor on the prior's mean, and its variance times the squared feature norm.
 # A narrow prior suits many weights, which cannot afford to move. A wide one suits a few.
@@ -40,7 +42,7 @@ _DRAWS = 256
 _ROUNDS = 3
 
 
-class Centre(NamedTuple):
+class PriorCentre(NamedTuple):
     """Weights that were fixed without the rows of ``log``, and the actions that they are for."""
 
     log: Log
@@ -48,11 +50,11 @@ class Centre(NamedTuple):
     actions: Indices
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Posterior:
     """A prior around a centre, and a posterior whose mean is ``move`` from the prior's."""
 
-    centre: Centre
+    centre: PriorCentre
     feature_norm: float
     scale: float
     prior_variance: float
@@ -72,8 +74,8 @@ class Posterior:
     @cached_property
     def logged_softmax(self) -> Floats:
         log = self.centre.log
-        scores = logits(inputs_of(log), self.mean, self.centre.actions)
-        return np.asarray(softmax(scores, axis=1)[np.arange(len(log)), log.actions])
+        scores = logits(log._inputs, self.mean, known=self.centre.actions)
+        return entries_at(softmax(scores, axis=1), log.actions)
 
     @property
     def gaussians(self) -> dict[str, float]:
@@ -97,24 +99,69 @@ class Posterior:
 
     def risk_bound(self, taus: Floats, delta: float) -> Floats:
         """Theorem 2, with the allowance for the computed probabilities."""
-        theorem = self._theorem(taus, delta, softmax_risk=self.softmax_risk(taus))
+        theorem = self._theorem(taus, delta, risk=self.softmax_risk(taus), variance=self.variance)
         return theorem + self.probability_error
 
     def best_case(self, taus: Floats, delta: float) -> float:
         """About the least bound that a policy could get from this prior, if it were perfect."""
         variances = self.prior_variance * 0.5 ** np.arange(30)[:, None]
         risk = np.maximum(self._risk(np.ones(len(self.centre.log)), taus), 0)
-        return float(self._theorem(taus, delta, softmax_risk=risk, variance=variances).min())
+        return float(self._theorem(taus, delta, risk=risk, variance=variances).min())
 
     def _risk(self, target: Floats, taus: Floats) -> Floats:
         log = self.centre.log
         columns = {"rewards": log.unit_rewards, "propensities": log.propensities, "target": target}
         return np.array([estimators.truncated_ips_risk(**columns, tau=tau) for tau in taus])
 
-    def _theorem(self, taus: Floats, delta: float, **arguments: ArrayLike) -> Floats:
-        setting = {"feature_norm": self.feature_norm, "n": len(self.centre.log), "delta": delta}
-        given = {**setting, **self.gaussians, **arguments}
-        return np.asarray(bounds.london_sandler_mixed_logit(tau=taus, **given))
+    def _theorem(self, taus: Floats, delta: float, *, risk: Floats, variance: ArrayLike) -> Floats:
+        bound = bounds.london_sandler_mixed_logit(
+            softmax_risk=risk,
+            distance=self.gaussians["distance"],
+            variance=variance,
+            prior_variance=self.prior_variance,
+            dim=self.gaussians["dim"],
+            feature_norm=self.feature_norm,
+            n=len(self.centre.log),
+            delta=delta,
+            tau=taus,
+        )
+        return np.asarray(bound)
+
+
+class _Bounded(NamedTuple):
+    risk: float
+    posterior: Posterior
+
+
+def learn_and_bound(
+    scorer: BlockScorer,
+    *,
+    logger_weights: Floats | None,
+    feature_norm: float,
+    delta: float,
+    seed: int,
+) -> tuple[ExploringMixedLogit, Bounds]:
+    log = scorer.log
+    if log.time_ordered:
+        raise ValueError(
+            "london-sandler needs independent rows, so it cannot take a time-ordered log. "
+            "Use the method sequential, holdout or pac-bayes."
+        )
+    if len(log) < 3:
+        raise ValueError("log must have at least three rows for the method london-sandler")
+    taus = truncation_levels(len(log), delta)
+    centres = prior_centres(scorer, logger_weights, seed)
+    settings = len(centres) * len(PRIORS) * len(taus)
+    posterior = _search(centres, feature_norm=feature_norm, taus=taus, delta=delta / settings)
+    policy = ExploringMixedLogit(
+        mean=posterior.mean,
+        variance=posterior.variance,
+        draws=_DRAWS,
+        actions=posterior.centre.actions,
+        explore=scorer.scoring.explore,
+        action_labels=log._column_labels,
+    )
+    return policy, _bounds(scorer, posterior, taus=taus, settings=settings, delta=delta)
 
 
 def truncation_levels(n: int, delta: float) -> Floats:
@@ -124,137 +171,154 @@ def truncation_levels(n: int, delta: float) -> Floats:
     return np.asarray(2 ** (-steps / _LEVELS_PER_HALVING))
 
 
-def centres(protocol: Protocol, logger_weights: Floats | None, seed: int) -> list[Centre]:
+def prior_centres(
+    scorer: BlockScorer, logger_weights: Floats | None, seed: int
+) -> list[PriorCentre]:
     """Two fits to the first rows of a shuffle, and the logging policy's weights if it has any."""
-    log = protocol.log
+    log = scorer.log
     earlier, rows = Splitter.of(log, seed).split_at(PRIOR_SHARE)
     report_progress("fitting", f"learning priors from {len(earlier):,} of {len(log):,} rows")
-    past, rest, found = subset(log, earlier), subset(log, rows), []
+    past = log._subset(earlier)
+    rest = log._subset(rows)
     # Truncation discounts rare actions, so the second fit learns from rewards discounted likewise.
     discount = np.minimum(past.propensities / np.median(past.propensities), 1)
+    centres = []
     for rewards in (past.unit_rewards, discount * past.unit_rewards):
-        lesson = altered(past, past.actions, rewards=rewards, costs=None, value_range=(0, 1))
-        fit = LinearLearner(protocol.logger is not None, seed)(lesson)
-        found.append(Centre(rest, fit.weights, fit.actions))
+        learner = LinearLearner(logger_known=scorer.logger is not None, seed=seed)
+        fit = learner(past._altered(rewards=rewards, costs=None, value_range=(0, 1)))
+        centres.append(PriorCentre(log=rest, weights=fit.weights, actions=fit.actions))
     if logger_weights is not None:
-        found.append(Centre(log, logger_weights, np.arange(log.n_actions)))
-    return found
+        every_action = np.arange(log.n_actions)
+        centres.append(PriorCentre(log=log, weights=logger_weights, actions=every_action))
+    return centres
 
 
-def certified_mixed_logit(
-    log: Log,
-    protocol: Protocol,
-    logger_weights: Floats | None,
-    feature_norm: float,
-    delta: float,
-    seed: int,
-    notes: list[str],
-) -> CertifiedMixedLogit:
-    if log.time_ordered:
-        raise ValueError(
-            "london-sandler needs independent rows, so it cannot take a time-ordered log. "
-            "Use the method sequential, holdout or pac-bayes."
-        )
-    if len(log) < 3:
-        raise ValueError("log must have at least three rows for the method london-sandler")
-    taus, candidates = truncation_levels(len(log), delta), centres(protocol, logger_weights, seed)
-    settings = len(candidates) * len(PRIORS) * len(taus)
-    posterior = _search(candidates, feature_norm, taus, delta / settings)
-    risks, scored = posterior.risk_bound(taus, delta / settings), posterior.centre.log
+def _bounds(
+    scorer: BlockScorer, posterior: Posterior, *, taus: Floats, settings: int, delta: float
+) -> Bounds:
+    """The ``settings`` share ``delta`` equally."""
+    log = scorer.log
+    risks = posterior.risk_bound(taus, delta / settings)
     level = int(risks.argmin())
-    estimate, least = 1 - posterior.softmax_risk(taus)[level], max(1 - risks[level], 0)
+    softmax_risk = float(posterior.softmax_risk(taus)[level])
+    least = max(1 - risks[level], 0)
+    choices = math.log(settings)
+    check = _checked_weights(scorer, posterior, choices=choices, least_value=least)
 
     # The gain spends half of delta on this policy, and half on the logging policy.
     at_half = max(1 - posterior.risk_bound(taus, delta / 2 / settings).min(), 0)
     logged_at_most = 1 - betting.lower_bound(1 - log.unit_rewards, delta=delta / 2)
+    gain = scorer.scoring.kept * check.discount * at_half - logged_at_most
 
-    kl, choices = posterior.kl, math.log(settings)
-    discount, weight_notes = _guarded(protocol, posterior, choices, least)
-    notes = notes + weight_notes
-    gain = (1 - protocol.scorer.explore) * discount * at_half - logged_at_most
     terms: dict[str, float] = posterior.gaussians | {
-        "rows": len(scored),
-        "kl": kl,
+        "rows": len(posterior.centre.log),
+        "kl": posterior.kl,
         "choices": choices,
         "theorem": 2,
         "settings": settings,
         "tau": float(taus[level]),
         "prior_scale": posterior.scale,
-        "prior_rows": len(log) - len(scored),
-        "feature_norm": feature_norm,
-        "softmax_risk": float(1 - estimate),
+        "prior_rows": len(log) - len(posterior.centre.log),
+        "feature_norm": posterior.feature_norm,
+        "softmax_risk": softmax_risk,
         "risk_bound": float(risks[level]) - posterior.probability_error,
         "probability_error": posterior.probability_error,
     }
-    found = Bounds(float(estimate), float(discount * least), float(gain))
-    assumed = [f"no feature vector longer than {feature_norm:.6g}"]
-    guarantee = guarantee_from(log, protocol, found, terms, "london-sandler", delta, notes, assumed)
-    policy = partial(
-        CertifiedMixedLogit,
-        posterior.mean,
-        posterior.variance,
-        posterior.centre.actions,
-        protocol.scorer.explore,
-        draws=_DRAWS,
-        action_labels=column_labels(log),
-        fingerprint=Fingerprint.of(log),
+    return Bounds(
+        estimate=1 - softmax_risk,
+        least_value=float(check.discount * least),
+        gain=Gain(lower=float(gain) * log._units.span),
+        terms=terms,
+        withdrawn=check.withdrawn,
+        warnings=check.warnings,
+        assumptions=[f"no feature vector longer than {posterior.feature_norm:.6g}"],
     )
-    return policy(described(guarantee, policy(guarantee), log))
 
 
-def _guarded(
-    protocol: Protocol, posterior: Posterior, choices: float, bound: float
-) -> tuple[float, list[str]]:
+def _checked_weights(
+    scorer: BlockScorer, posterior: Posterior, *, choices: float, least_value: float
+) -> WeightCheck:
     """The other methods' guard against false propensities. It can only lower the bound."""
-    at_least = (1 - posterior.probability_error) * posterior.logged_softmax
-    weights = at_least / posterior.centre.log.propensities
-    scores = Scores(len(weights), Totals(weight=histogram(weights)))
-    return checked_weights(protocol, scores, posterior.kl + choices, bound)
+    weights = estimators.importance_weights(
+        propensities=posterior.centre.log.propensities,
+        target=(1 - posterior.probability_error) * posterior.logged_softmax,
+    )
+    totals = ScoreTotals(n=len(weights), histograms=Totals(weight=betting.histogram(weights)))
+    return checked_weights(scorer, totals, nats=posterior.kl + choices, least_value=least_value)
 
 
-def _search(candidates: list[Centre], norm: float, taus: Floats, delta: float) -> Posterior:
+def _search(
+    centres: list[PriorCentre], *, feature_norm: float, taus: Floats, delta: float
+) -> Posterior:
     """Of the priors with one variance, train near the one whose own policy does best."""
-    found: list[tuple[float, Posterior]] = []
+    found: list[_Bounded] = []
     for scale, spread in PRIORS:
-        variance = spread / norm**2
-        priors = [Posterior(c, norm, scale, variance, 0 * c.weights, variance) for c in candidates]
-        # A prior's noise says nothing about how well its posterior will do.
-        quiet = [
-            replace(each, variance=variance / 1e9, prior_variance=variance / 1e9) for each in priors
+        variance = spread / feature_norm**2
+        priors = [
+            Posterior(
+                centre=centre,
+                feature_norm=feature_norm,
+                scale=scale,
+                prior_variance=variance,
+                move=np.zeros_like(centre.weights),
+                variance=variance,
+            )
+            for centre in centres
         ]
-        risks = np.array([each.risk_bound(taus, delta) for each in quiet])
-        centre, level = np.unravel_index(risks.argmin(), risks.shape)
-        prior = priors[centre]
-        found.append((prior.risk_bound(taus, delta).min(), prior))
-        if prior.best_case(taus, delta) < min(1, *(risk for risk, _ in found)):
-            found += _trained(prior, taus, int(level), delta)
-    return min(found, key=lambda pair: pair[0])[1]
+        # A prior's noise says nothing about how well its posterior will do.
+        tiny = variance / 1e9
+        noiseless = [replace(each, variance=tiny, prior_variance=tiny) for each in priors]
+        risks = np.array([each.risk_bound(taus, delta) for each in noiseless])
+        index, level = np.unravel_index(risks.argmin(), risks.shape)
+        prior = priors[index]
+        found.append(_Bounded(risk=prior.risk_bound(taus, delta).min(), posterior=prior))
+        best_so_far = min(each.risk for each in found)
+        if prior.best_case(taus, delta) < min(best_so_far, 1):
+            found += _trained(prior, taus=taus, level=int(level), delta=delta)
+    return min(found, key=lambda each: each.risk).posterior
 
 
-def _trained(
-    prior: Posterior, taus: Floats, level: int, delta: float
-) -> Iterator[tuple[float, Posterior]]:
+def _trained(prior: Posterior, *, taus: Floats, level: int, delta: float) -> Iterator[_Bounded]:
     """First minimise the paper's objective, and then weight its divergence as the bound does."""
-    log, actions = prior.centre.log, prior.centre.actions
-    rows = np.flatnonzero(np.isin(log.actions, actions))
+    log = prior.centre.log
+    rows = np.flatnonzero(np.isin(log.actions, prior.centre.actions))
     if not len(rows):
         return
-    known = log if len(rows) == len(log) else subset(log, rows)
-    weight = 1.0
+    known = log if len(rows) == len(log) else log._subset(rows)
+    kl_weight = 1.0
     for _ in range(_ROUNDS):
         tau = taus[level]
         report_progress("fitting", f"learning a posterior at tau {tau:.2g}")
-        u = known.unit_rewards / np.maximum(known.propensities, tau) * len(rows) / len(log)
-        task = Task.of(known, u, prior.scale * prior.centre.weights, False, among=actions)
+        u = estimators.truncated_ratios(
+            known.unit_rewards, propensities=known.propensities, tau=tau
+        )
+        task = Task.of(
+            known,
+            u=u * len(rows) / len(log),
+            prior_mean=prior.scale * prior.centre.weights,
+            logarithmic=False,
+            among=prior.centre.actions,
+        )
         rate = 1 / (tau * (len(log) - 1))
         fit, variance = minimise_objective(
-            task, prior.prior_variance, prior.feature_norm, weight * rate, tolerance=1e-3
+            task,
+            prior_variance=prior.prior_variance,
+            feature_norm=prior.feature_norm,
+            rate=kl_weight * rate,
+            tolerance=1e-3,
         )
         posterior = replace(prior, move=fit.weights.T, variance=variance)
-        level = int((risks := posterior.risk_bound(taus, delta)).argmin())
-        yield risks[level], posterior
-        tau, kl = taus[level], posterior.kl
-        b = 2 * (kl + math.log(len(log) / delta)) / (tau * (len(log) - 1))
-        height = 1 / tau - 1 + posterior.softmax_risk(taus)[level]
-        root = math.sqrt(max(height, 1e-9) / b)
-        weight = (2 + root) / (2 + 1 / root)
+        risks = posterior.risk_bound(taus, delta)
+        level = int(risks.argmin())
+        yield _Bounded(risk=risks[level], posterior=posterior)
+        kl_weight = _weight_of_kl(posterior, taus=taus, level=level, delta=delta)
+
+
+def _weight_of_kl(posterior: Posterior, *, taus: Floats, level: int, delta: float) -> float:
+    """The bound's slope in the divergence over its slope in the estimate, against the paper's."""
+    n = len(posterior.centre.log)
+    tau = taus[level]
+    b = 2 * (posterior.kl + math.log(n / delta)) / (tau * (n - 1))
+    height = 1 / tau - 1 + posterior.softmax_risk(taus)[level]
+    root = math.sqrt(max(height, 1e-9) / b)
+    return (2 + root) / (2 + 1 / root)

@@ -1,29 +1,21 @@
 """Estimate and bound fixed policies, on a log that is held in arrays."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sized
-from dataclasses import replace
 from typing import TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from crm import _validation as validate
-from crm._evaluation.report import Named, Question
-from crm._evaluation.summary import (
-    ByAction,
-    Play,
-    Signs,
-    Summariser,
-    of_logged_actions,
-    totals,
-    training_signs,
-    unit_predictions,
-)
-from crm._objects.foreign import Model, in_log_order, is_model, output_on
-from crm._objects.inputs import restricted
-from crm._objects.labels import action_names, logged_actions, match_target
-from crm._objects.log import LEAST_PROPENSITY, Log, checked_log, inputs_of, outcomes_of, units_of
-from crm._objects.policies import Policy
+from crm._evaluation.report import PolicyIdentity, Question
+from crm._evaluation.summary import ByAction, PolicyTotals, Predictions, Probabilities, Summariser
+from crm._evaluation.totals import Groups
+from crm._objects.foreign import Model, in_log_order, is_model, matched, output_on
+from crm._objects.inputs import entries_at, restricted
+from crm._objects.log import LEAST_PROPENSITY, Log, checked_log
+from crm._objects.policy import Policy
 from crm._objects.results import Comparison, Report
 from crm._validation import Floats
 
@@ -33,8 +25,8 @@ Target: TypeAlias = Model | ArrayLike
 def evaluate(
     log: Log,
     target: Target,
-    delta: float = 0.05,
     *,
+    delta: float = 0.05,
     baseline: Target | None = None,
     reward_model: ArrayLike | None = None,
     anytime: bool = False,
@@ -51,9 +43,9 @@ def evaluate(
         log: The log.
         target: Any object with ``predict_proba``, a (rows, actions) matrix of its probabilities,
             or its probability of each logged action. A policy's labels, a classifier's
-            ``classes_`` and a frame's column names are matched to the log's labels. Any other
-            columns are matched by position. An object is restricted to the log's available
-            actions, and a matrix must already be.
+            ``classes_`` and a frame's column names must match the log's labels exactly, though one
+            side may have more. Columns with no labels are matched by position. An object is
+            restricted to the log's available actions, and a matrix must already be.
         delta: The chance that a guarantee may fail.
         baseline: The policy to beat, in any form that ``target`` takes. By default, it is the
             logging policy.
@@ -68,14 +60,23 @@ def evaluate(
     >>> report.lower < 0.5 < report.upper, report.verdict
     (True, 'undecided')
     """
-    return _reports(log, {None: target}, delta, baseline, reward_model, anytime)[0]
+    question, summariser = _prepare(
+        log,
+        delta=delta,
+        baseline=baseline,
+        reward_model=reward_model,
+        anytime=anytime,
+        n_candidates=None,
+    )
+    summary = summariser.summarise(probabilities_on(log, target, owner="target"))
+    return question.report(summary, candidate=identity_of(target), taken=log._logged_actions)
 
 
 def compare(
     log: Log,
     targets: Mapping[str, Target],
-    delta: float = 0.05,
     *,
+    delta: float = 0.05,
     baseline: Target | None = None,
     reward_model: ArrayLike | None = None,
     anytime: bool = False,
@@ -92,92 +93,130 @@ def compare(
     """
     if not isinstance(targets, Mapping) or not targets:
         raise ValueError('targets must map at least one name to a target, as in {"new": policy}')
-    named = cast(Mapping[str | None, Target], targets)
-    reports = _reports(log, named, delta, baseline, reward_model, anytime, len(targets))
-    return Comparison.ranked(dict(zip(targets, reports, strict=True)))
+    question, summariser = _prepare(
+        log,
+        delta=delta,
+        baseline=baseline,
+        reward_model=reward_model,
+        anytime=anytime,
+        n_candidates=len(targets),
+    )
+    taken = log._logged_actions
+    reports = {}
+    for name, target in targets.items():
+        summary = summariser.summarise(probabilities_on(log, target, owner=f"target {name!r}"))
+        candidate = identity_of(target, description=repr(name))
+        reports[name] = question.report(summary, candidate=candidate, taken=taken)
+    return Comparison._ranked(reports)
 
 
-def _reports(
+def _prepare(
     log: Log,
-    targets: Mapping[str | None, Target],
+    *,
     delta: float,
     baseline: Target | None,
     reward_model: ArrayLike | None,
     anytime: bool,
-    together: int | None = None,
-) -> list[Report]:
-    log, delta = checked_log(log), validate.scalar("delta", delta, "(0, 1)")
+    n_candidates: int | None,
+) -> tuple[Question, Summariser]:
+    """Check the arguments, and do the work that all candidates share."""
+    log = checked_log(log)
     validate.within("propensities", log.propensities, f"[{LEAST_PROPENSITY}, 1]")
-    units, shared_notes = units_of(log), list[str]()
-    rival = None if baseline is None else play_on(log, baseline, "baseline", shared_notes)
-    model = None if reward_model is None else _predictions(log, reward_model, shared_notes)
-    groups = None if log.groups is None else (np.arange(log.groups.max() + 1), log.groups)
-    named = rival and _named(None, baseline)
-    flags = model is not None, anytime, groups is not None
-    question = Question(units, delta, log.min_propensity, named, *flags, together)
-    rows = outcomes_of(log), log.propensities
-    summarise = Summariser(question.scorer, units, *rows, rival, model, groups, len(targets) > 1)
-    taken, reports = logged_actions(log), []
-    for name, target in targets.items():
-        notes, description = shared_notes.copy(), None if together is None else repr(name)
-        play = play_on(log, target, f"target {description}" if together else "target", notes)
-        report = question.report(summarise(play), _named(description, target), taken)
-        reports.append(replace(report, warnings=report.warnings + notes))
-    return reports
+    question = Question(
+        units=log._units,
+        delta=validate.scalar("delta", delta, "(0, 1)"),
+        floor=log.min_propensity,
+        baseline=None if baseline is None else identity_of(baseline),
+        modelled=reward_model is not None,
+        anytime=anytime,
+        grouped=log.groups is not None,
+        n_candidates=n_candidates,
+    )
+    groups = None
+    if log.groups is not None:
+        groups = Groups(ids=np.arange(log.groups.max() + 1), members=log.groups)
+    summariser = Summariser(
+        scoring=question.scoring,
+        units=log._units,
+        outcomes=log._outcomes,
+        propensities=log.propensities,
+        baseline=None if baseline is None else probabilities_on(log, baseline, owner="baseline"),
+        model=None if reward_model is None else _predictions(log, reward_model),
+        groups=groups,
+    )
+    return question, summariser
 
 
-def _named(description: str | None, policy: object) -> Named:
-    return Named(description, policy.fingerprint if isinstance(policy, Policy) else None)
+def identity_of(policy: Target, *, description: str | None = None) -> PolicyIdentity:
+    fingerprint = policy._fingerprint if isinstance(policy, Policy) else None
+    return PolicyIdentity(description=description, fingerprint=fingerprint)
 
 
-def play_on(log: Log, policy: Target, name: str, notes: list[str]) -> Play:
-    """What a policy does in the log's rows. Any doubts about its columns are added to the notes."""
-    output, signs = policy, Signs()
-    if is_model(policy):
-        if log.contexts is None and log.action_features is None:
-            raise ValueError(
-                f"{name} is a policy, so log needs contexts; or use crm.evaluate_table"
-            )
-        output, contexts = output_on(policy, log), inputs_of(log).flat_features()
-        trained = _named(None, policy).trained
-        signs = training_signs(trained, contexts, outcomes_of(log), log.propensities)
-    elif not isinstance(policy, Sized) and not np.isscalar(policy):
-        kind = type(policy).__name__
-        raise ValueError(f"{name} must be an array, or have predict_proba; got a {kind}")
-    probabilities = _by_row(log, name, validate.computed(name, cast(ArrayLike, output)))
+def probabilities_on(log: Log, policy: Target, *, owner: str) -> Probabilities:
+    """What a policy does in the log's rows. ``owner`` is what a message calls it."""
+    output = _output(log, policy, owner=owner)
+    probabilities = _by_row(log, owner, validate.computed(owner, output))
     if probabilities.ndim == 1:
         like_actions = np.asarray(policy).dtype.kind in "iu" and log.n_actions == 2
-        return Play(probabilities, None, Signs(like_actions=len(log) * like_actions))
-    width = validate.distributions(name, probabilities).shape[1]
-    labels, columns, doubts = match_target(log, policy, output, width, name=name)
-    notes += doubts
+        totals = PolicyTotals(rows_like_actions=len(log) if like_actions else 0)
+        return Probabilities(logged=probabilities, every=None, totals=totals)
+
+    width = validate.distributions(owner, probabilities).shape[1]
+    labels, columns = matched(log, policy, output, width=width, owner=owner)
     if log.available is not None:
         own = in_log_order(probabilities, columns)
         if not is_model(policy):
             lost = 1 - (own * log.available).sum(axis=1)
-            validate.require(name, lost, lost < 1e-4, "give no probability to unavailable actions")
+            validate.require(owner, lost, lost < 1e-4, "give no probability to unavailable actions")
         probabilities = restricted(own, log.available)
-        labels, columns = action_names(log), np.arange(log.n_actions)
-    signs += Signs(totals(labels, probabilities.sum(axis=0)))
-    logged = of_logged_actions(probabilities, columns[log.actions])
-    return Play(logged, ByAction(labels, probabilities), signs)
+        labels = log._action_set.names
+        columns = np.arange(log.n_actions)
+
+    totals = PolicyTotals.of(labels, probabilities.sum(axis=0))
+    if isinstance(policy, Policy):
+        totals = totals.with_rows(
+            policy._fingerprint,
+            contexts=log._inputs.flat_features(),
+            outcomes=log._outcomes,
+            propensities=log.propensities,
+        )
+    return Probabilities(
+        logged=entries_at(probabilities, columns[log.actions]),
+        every=ByAction(labels=labels, matrix=probabilities),
+        totals=totals,
+    )
 
 
-def _by_row(log: Log, name: str, array: Floats) -> Floats:
+def _output(log: Log, policy: Target, *, owner: str) -> ArrayLike:
+    if is_model(policy):
+        if log.contexts is None and log.action_features is None:
+            raise ValueError(
+                f"{owner} is a policy, so log needs contexts; or use crm.evaluate_table"
+            )
+        return cast(ArrayLike, output_on(policy, log, owner=owner))
+    if not isinstance(policy, Sized) and not np.isscalar(policy):
+        kind = type(policy).__name__
+        raise ValueError(f"{owner} must be an array, or have predict_proba; got a {kind}")
+    return cast(ArrayLike, policy)
+
+
+def _by_row(log: Log, owner: str, array: Floats) -> Floats:
     # The Open Bandit Pipeline gives its matrices a third axis, for the positions in a list.
-    array = array[..., 0] if array.shape[2:] == (1,) else array
+    if array.shape[2:] == (1,):
+        array = array[..., 0]
     if array.ndim not in (1, 2) or len(array) != len(log):
-        raise ValueError(f"{name} must have the log's {len(log)} rows; got shape {array.shape}")
+        raise ValueError(f"{owner} must have the log's {len(log)} rows; got shape {array.shape}")
     return array
 
 
-def _predictions(log: Log, given: ArrayLike, notes: list[str]) -> tuple[Floats, ByAction]:
+def _predictions(log: Log, given: ArrayLike) -> Predictions:
     name = "reward_model"
     if hasattr(given, "predict"):
         raise ValueError(f"{name} must be a (rows, actions) matrix of predictions, and not a model")
     matrix = _by_row(log, name, validate.within(name, given, "(-inf, inf)"))
     if matrix.ndim != 2:
         raise ValueError(f"{name} must have a column for each action; got shape {matrix.shape}")
-    labels, columns, doubts = match_target(log, given, given, matrix.shape[1], name=name)
-    notes += doubts
-    return unit_predictions(units_of(log), labels, matrix, columns[log.actions])
+    labels, columns = matched(log, given, given, width=matrix.shape[1], owner=name)
+    return Predictions.of(
+        matrix, units=log._units, labels=labels, logged_columns=columns[log.actions]
+    )

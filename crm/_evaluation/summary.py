@@ -1,17 +1,29 @@
 """All that a report needs from some rows of a log, in a form that adds across the log's parts."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, Self, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from crm._evaluation.scores import Scorer, Weights, binary_scores
-from crm._evaluation.totals import Additive, GroupSums, Scores, Terms, Totals
+from crm import estimators
+from crm._evaluation.scores import (
+    REWARD_MODEL,
+    Scoring,
+    Weights,
+    binary_totals,
+    centred_scores,
+    row_terms,
+)
+from crm._evaluation.totals import Additive, Groups, GroupSums, ScoreTotals, Terms, Totals
 from crm._objects.fingerprint import Fingerprint, row_hashes
+from crm._objects.inputs import entries_at
+from crm._objects.labels import positions
 from crm._objects.units import Units
 from crm._validation import Floats, Indices, Matrix
 
@@ -19,41 +31,80 @@ from crm._validation import Floats, Indices, Matrix
 _CHUNK_ROWS = 2**15
 
 
-class Least(float):
-    """The least of some numbers. That of two parts of a log is the lesser of theirs."""
+@dataclass(frozen=True)
+class PropensityTotals:
+    total: float = 0.0
+    squares: float = 0.0
+    least: float = 1.0
+    n: int = 0
 
-    def __add__(self, other: float) -> "Least":
-        return Least(min(self, other))
+    @classmethod
+    def of(cls, p: Floats) -> Self:
+        return cls(total=float(p.sum()), squares=float(p @ p), least=float(p.min()), n=len(p))
+
+    def __add__(self, other: PropensityTotals) -> PropensityTotals:
+        return PropensityTotals(
+            total=self.total + other.total,
+            squares=self.squares + other.squares,
+            least=min(self.least, other.least),
+            n=self.n + other.n,
+        )
 
 
 @dataclass(frozen=True)
-class Signs(Additive):
-    """What the warnings need to know of a candidate or a baseline."""
+class PolicyTotals(Additive):
+    """What the checks of a log need to know of a candidate or a baseline."""
 
     # Its total probability for each action.
-    wanted: Totals = field(default_factory=Totals)
-    # The sum of the rows' hashes, and how many of them its training log had.
+    by_action: Totals = field(default_factory=Totals)
+    # The sum of the rows' hashes, and how many of its fingerprint's witnesses are among them.
     hashes: int = 0
-    sightings: int = 0
+    witnesses: int = 0
     # The rows where its probability could be mistaken for one of two actions.
-    like_actions: int = 0
+    rows_like_actions: int = 0
 
-    def unseen_share(self, taken: Collection[Hashable], n: int) -> float:
-        return float(sum(total for action, total in self.wanted.items() if action not in taken) / n)
+    @classmethod
+    def of(cls, actions: Iterable[Hashable], amounts: ArrayLike) -> Self:
+        return cls(by_action=Totals(zip(actions, np.ravel(amounts).tolist(), strict=True)))
+
+    def with_rows(
+        self,
+        fingerprint: Fingerprint | None,
+        *,
+        contexts: Matrix,
+        outcomes: Floats,
+        propensities: Floats,
+    ) -> Self:
+        """Add what it takes to tell whether these rows trained the policy."""
+        if fingerprint is None:
+            return self
+        hashes = row_hashes(contexts, outcomes, propensities)
+        return replace(self, hashes=int(hashes.sum()), witnesses=fingerprint.witnesses_in(hashes))
+
+    def is_training_log(self, fingerprint: Fingerprint | None, *, n: int) -> bool:
+        if fingerprint is None:
+            return False
+        return fingerprint.recognises(rows=n, total=self.hashes, witnesses=self.witnesses)
+
+    def unseen_share(self, taken: Collection[Hashable], *, n: int) -> float:
+        """The probability that it gives to actions which the log never shows."""
+        unseen = [total for action, total in self.by_action.items() if action not in taken]
+        return float(sum(unseen) / n)
 
 
 @dataclass(frozen=True)
 class Summary(Additive):
-    """With groups, the scores stay in ``by_group`` until the last row has been seen."""
+    """With groups, the terms stay in ``by_group`` until the last row has been seen."""
 
-    n: int = 0
-    propensities: float = 0.0
-    squared_propensities: float = 0.0
-    least_propensity: Least = Least(1)
-    scores: Scores = field(default_factory=Scores)
+    propensities: PropensityTotals = field(default_factory=PropensityTotals)
+    scores: ScoreTotals = field(default_factory=ScoreTotals)
     by_group: GroupSums = field(default_factory=GroupSums)
-    candidate: Signs = field(default_factory=Signs)
-    baseline: Signs = field(default_factory=Signs)
+    candidate: PolicyTotals = field(default_factory=PolicyTotals)
+    baseline: PolicyTotals = field(default_factory=PolicyTotals)
+
+    @property
+    def n(self) -> int:
+        return self.propensities.n
 
 
 class ByAction(NamedTuple):
@@ -64,45 +115,34 @@ class ByAction(NamedTuple):
 
     def over(self, labels: Sequence[Hashable]) -> Matrix:
         """The columns for these actions, with zeros for any that it lacks."""
-        position = {label: index for index, label in enumerate(self.labels)}
-        pairs = [(position[label], j) for j, label in enumerate(labels) if label in position]
-        old, new = np.array(pairs, np.intp).reshape(-1, 2).T
-        choice = sparse.csr_array((np.ones(len(pairs)), (old, new)), (len(position), len(labels)))
-        return cast(Matrix, self.matrix @ choice)
+        sources = positions(labels, among=self.labels)
+        found = np.flatnonzero(sources >= 0)
+        entries = np.ones(len(found)), (sources[found], found)
+        selection = sparse.csr_array(entries, shape=(len(self.labels), len(labels)))
+        return cast(Matrix, self.matrix @ selection)
 
 
-class Play(NamedTuple):
+class Probabilities(NamedTuple):
     """A policy's probability of each logged action and, if they are known, of every action."""
 
     logged: Floats
-    whole: ByAction | None
-    signs: Signs
+    every: ByAction | None
+    totals: PolicyTotals
 
 
-def totals(actions: Iterable[Hashable], amounts: ArrayLike) -> Totals:
-    return Totals(zip(actions, np.ravel(amounts).tolist(), strict=True))
+class Predictions(NamedTuple):
+    """A reward model's predictions in [0, 1], for the logged actions and for every action."""
 
+    logged: Floats
+    every: ByAction
 
-def of_logged_actions(matrix: Floats, columns: Indices) -> Floats:
-    """Each row's entry in its column, or 0 for column -1."""
-    return np.where(columns < 0, 0, matrix[np.arange(len(columns)), columns])
-
-
-def unit_predictions(
-    units: Units, labels: Sequence[Hashable], outcomes: Floats, columns: Indices
-) -> tuple[Floats, ByAction]:
-    """Predicted outcomes as rewards in [0, 1]: those in each row's column, and all of them."""
-    rewards = units.unit_rewards(np.clip(outcomes, units.low, units.high))
-    return of_logged_actions(rewards, columns), ByAction(labels, rewards)
-
-
-def training_signs(
-    trained: Fingerprint | None, contexts: Matrix, outcomes: Floats, propensities: Floats
-) -> Signs:
-    if trained is None:
-        return Signs()
-    hashes = row_hashes(contexts, outcomes, propensities)
-    return Signs(hashes=int(hashes.sum()), sightings=trained.sightings(hashes))
+    @classmethod
+    def of(
+        cls, outcomes: Floats, *, units: Units, labels: Sequence[Hashable], logged_columns: Indices
+    ) -> Self:
+        rewards = units.unit_rewards(np.clip(outcomes, units.low, units.high))
+        every = ByAction(labels=labels, matrix=rewards)
+        return cls(logged=entries_at(rewards, logged_columns), every=every)
 
 
 def overlap(first: ByAction | None, second: ByAction | None) -> Floats | None:
@@ -113,93 +153,81 @@ def overlap(first: ByAction | None, second: ByAction | None) -> Floats | None:
     return np.asarray(lesser.sum(axis=1))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Summariser:
     """Some rows of a log, ready to score any number of candidates. Outcomes are the user's own."""
 
-    scorer: Scorer
+    scoring: Scoring
     units: Units
     outcomes: Floats
     propensities: Floats
-    baseline: Play | None = None
-    # The reward model's predictions in [0, 1], for the logged actions and for all.
-    model: tuple[Floats, ByAction] | None = None
-    # The ids of some groups, and each row's position among them.
-    groups: tuple[NDArray[Any], Indices] | None = None
-    several: bool = False
+    baseline: Probabilities | None
+    model: Predictions | None
+    groups: Groups | None
 
-    def __call__(self, candidate: Play) -> Summary:
-        own, rival, p = self._weights(candidate), self._rival, self.propensities
-        if rival is not None and self.baseline is not None:
-            rival = rival._replace(overlap=overlap(candidate.whole, self.baseline.whole))
-        scores, by_group = Scores(), GroupSums()
-        if self.groups is None:
-            scores = self._scores(own, rival)
-        else:
-            by_group = GroupSums.of(self._terms(own, rival, slice(None)), *self.groups)
-        signs = candidate.signs, self.baseline.signs if self.baseline else Signs()
-        return Summary(len(p), *self._propensity_sums, scores, by_group, *signs)
+    def summarise(self, candidate: Probabilities) -> Summary:
+        own = self._weights(candidate)
+        rival = None
+        summary = Summary(propensities=self._propensity_totals, candidate=candidate.totals)
+        if self.baseline is not None:
+            shared = overlap(candidate.every, self.baseline.every)
+            rival = self._baseline_weights._replace(overlap=shared)
+            summary = replace(summary, baseline=self.baseline.totals)
 
-    @cached_property
-    def _propensity_sums(self) -> tuple[float, float, Least]:
-        p = self.propensities
-        return float(p.sum()), float(p @ p), Least(p.min())
-
-    @cached_property
-    def _rival(self) -> Weights | None:
-        return self.baseline and self._weights(self.baseline)
+        if self.groups is not None:
+            terms = self._terms(self.outcomes, own, rival)
+            return replace(summary, by_group=GroupSums.of(terms, self.groups))
+        scores = ScoreTotals()
+        for start in range(0, len(self.outcomes), _CHUNK_ROWS):
+            rows = slice(start, start + _CHUNK_ROWS)
+            rival_there = None if rival is None else rival.at(rows)
+            scores += self._totals(self.outcomes[rows], own.at(rows), rival_there)
+        return replace(summary, scores=scores)
 
     @cached_property
-    def _idle(self) -> tuple[Weights, Weights | None, Scores]:
-        """A candidate that takes no logged action and none of the baseline's, and its scores."""
-        nothing = np.zeros(len(self.outcomes))
-        pair = Weights(nothing), self._rival and self._rival._replace(overlap=nothing)
-        return *pair, self._in_chunks(*pair)
+    def _propensity_totals(self) -> PropensityTotals:
+        return PropensityTotals.of(self.propensities)
 
-    def _weights(self, play: Play) -> Weights:
-        weights = play.logged / self.propensities
+    @cached_property
+    def _baseline_weights(self) -> Weights:
+        assert self.baseline is not None
+        return self._weights(self.baseline)
+
+    def _weights(self, policy: Probabilities) -> Weights:
+        weights = estimators.importance_weights(
+            propensities=self.propensities, target=policy.logged
+        )
         if self.model is None:
             return Weights(weights)
-        if play.whole is None:
+        if policy.every is None:
             raise ValueError(
                 "reward_model needs each policy's probability of every action, and not only of "
                 "the logged one"
             )
-        logged, every = self.model
-        predicted = (play.whole.matrix * every.over(play.whole.labels)).sum(axis=1)
-        return Weights(weights, np.asarray(predicted, float), logged)
+        products = policy.every.matrix * self.model.every.over(policy.every.labels)
+        predicted = np.asarray(products.sum(axis=1), dtype=float)
+        return Weights(weights, predicted=predicted, predicted_logged=self.model.logged)
 
-    def _scores(self, own: Weights, rival: Weights | None) -> Scores:
-        # A deterministic candidate is idle in most rows, so several can share the work on those.
-        if self.several and self.model is None:
-            shared = None if rival is None else rival.overlap
-            rows = np.flatnonzero(own.own > 0 if shared is None else own.own + shared > 0)
-            mostly_idle = 3 * len(rows) < len(self.outcomes)
-            if mostly_idle:
-                idle, its_rival, everywhere = self._idle
-                replaced = self._of_rows(idle, its_rival, rows)
-                return everywhere + -replaced + self._of_rows(own, rival, rows)
-        return self._in_chunks(own, rival)
+    def _totals(self, outcomes: Floats, own: Weights, rival: Weights | None) -> ScoreTotals:
+        if rival is None and self.model is None and self.scoring.floor is None:
+            worst = self.units.value(0)
+            best = self.units.value(1)
+            rewarded = outcomes == best
+            if np.all(rewarded | (outcomes == worst)):
+                return binary_totals(own.values, rewarded=rewarded, worst=worst, best=best)
+        return ScoreTotals.of(self._terms(outcomes, own, rival))
 
-    def _in_chunks(self, own: Weights, rival: Weights | None) -> Scores:
-        chunks = (slice(i, i + _CHUNK_ROWS) for i in range(0, len(self.outcomes), _CHUNK_ROWS))
-        return sum((self._of_rows(own, rival, rows) for rows in chunks), Scores())
-
-    def _of_rows(self, own: Weights, rival: Weights | None, rows: Indices | slice) -> Scores:
-        if rival is None and self.model is None and not self.scorer.centres:
-            outcomes, weights = self.outcomes[rows], own.own[rows]
-            worst, best = self.units.value(0), self.units.value(1)
-            if np.all((rewarded := outcomes == best) | (outcomes == worst)):
-                return binary_scores(weights, rewarded, worst, best)
-        return Scores.of(self._terms(own, rival, rows))
-
-    def _terms(self, own: Weights, rival: Weights | None, rows: Indices | slice) -> Terms:
-        outcomes, own, rival = self.outcomes[rows], own.at(rows), rival and rival.at(rows)
+    def _terms(self, outcomes: Floats, own: Weights, rival: Weights | None) -> Terms:
         rewards = self.units.unit_rewards(outcomes)
-        terms = self.scorer.terms(rewards, own, rival)
+        terms = row_terms(self.scoring, rewards, own, baseline=rival)
         # These keep the user's own units, in which rescaling would lose digits.
-        terms |= {"outcome": outcomes, "weighted outcome": own.own * outcomes}
+        terms["outcome"] = outcomes
+        terms["weighted outcome"] = own.values * outcomes
         if self.model is not None:
-            terms["modelled"] = modelled = own.centred(rewards, None)
-            terms["modelled gain"] = modelled - (rival.centred(rewards, None) if rival else rewards)
+            modelled = centred_scores(rewards, own, REWARD_MODEL)
+            terms["modelled"] = modelled
+            if rival is None:
+                terms["modelled gain"] = modelled - rewards
+            else:
+                terms["modelled gain"] = modelled - centred_scores(rewards, rival, REWARD_MODEL)
         return terms

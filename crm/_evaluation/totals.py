@@ -1,26 +1,34 @@
-"""The score accumulator: from each row's terms to totals that add across the parts of a log.
+"""From each row's terms to totals that add across the parts of a log.
 
 Arrays, tables, Dask partitions and certificates all come through here.
 """
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 from dataclasses import dataclass, field, fields
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crm._validation import Floats
-from crm.betting import histogram
+from crm import betting
+from crm._validation import Floats, Indices
 
-# One number a row for each name. A centred score, which may be negative, is named by a pair.
+# One number a row for each name. A centred score, which may be negative, is named by a pair of a
+# word and its centre.
 Terms: TypeAlias = dict[Hashable, Floats]
 
-# These non-negative terms are bet on, and so are the weights. Any other plain name is only summed.
-_BET_ON = {"value", "shortfall", "gain", "loss"}
+# These non-negative scores are bet on, so each gets a histogram.
+_SCORES = ("value", "shortfall", "gain", "loss")
+# The weights are both bet on and summed. Any other term is only summed.
 WEIGHTS = ("weight", "baseline weight")
-_PRODUCTS = [(name, name) for name in (*WEIGHTS, "weighted")]
-_PRODUCTS += [("weight", "weighted")]
+_PRODUCTS = {
+    "squared weight": ("weight", "weight"),
+    "squared baseline weight": ("baseline weight", "baseline weight"),
+    "squared weighted": ("weighted", "weighted"),
+    "weight times weighted": ("weight", "weighted"),
+}
 
 
 @dataclass(frozen=True)
@@ -28,23 +36,22 @@ class Additive:
     """A summary of some rows. Adding two, field by field, gives the summary of all their rows."""
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+        names = [each.name for each in fields(self)]
+        return type(self)(**{name: getattr(self, name) + getattr(other, name) for name in names})
 
 
 class Totals(dict[Hashable, Any]):
     """Numbers or arrays by name. A name that one of two parts lacks counts as zero there."""
 
-    def __add__(self, other: "Totals") -> "Totals":
-        return Totals(
-            self | other | {name: self[name] + other[name] for name in self if name in other}
-        )
-
-    def __neg__(self) -> "Totals":
-        return Totals({name: -total for name, total in self.items()})
+    def __add__(self, other: Totals) -> Totals:
+        total = Totals(self)
+        for name, amount in other.items():
+            total[name] = self[name] + amount if name in self else amount
+        return total
 
 
 @dataclass(frozen=True)
-class Scores(Additive):
+class ScoreTotals(Additive):
     """The histograms and the sums of ``n`` independent terms of each kind."""
 
     n: int = 0
@@ -52,30 +59,45 @@ class Scores(Additive):
     sums: Totals = field(default_factory=Totals)
 
     @classmethod
-    def of(cls, terms: Terms) -> Self:
-        histograms, sums = Totals(), Totals()
+    def of(cls, terms: Terms, groups: Indices | None = None) -> Self:
+        """With ``groups``, the rows must include the whole of each, which then counts as one."""
+        if groups is not None:
+            ids, members = np.unique(groups, return_inverse=True)
+            terms = GroupSums.of(terms, Groups(ids=ids, members=members)).means()
+        histograms = Totals()
+        sums = Totals()
         for name, column in terms.items():
             if isinstance(name, tuple):
-                histograms[name] = histogram(np.abs(column), apart=column < 0)
-            elif name in (*_BET_ON, *WEIGHTS):
-                histograms[name] = histogram(column)
-            if isinstance(name, str) and name not in _BET_ON:
+                histograms[name] = betting.histogram(np.abs(column), apart=column < 0)
+            elif name in _SCORES:
+                histograms[name] = betting.histogram(column)
+            else:
                 sums[name] = float(column.sum())
-        sums.update({(a, b): float(terms[a] @ terms[b]) for a, b in _PRODUCTS if a in terms})
-        return cls(len(column), histograms, sums)
+            if name in WEIGHTS:
+                histograms[name] = betting.histogram(column)
+        for name, (first, second) in _PRODUCTS.items():
+            if first in terms and second in terms:
+                sums[name] = float(terms[first] @ terms[second])
+        return cls(n=len(column), histograms=histograms, sums=sums)
 
-    def __neg__(self) -> Self:
-        return type(self)(-self.n, -self.histograms, -self.sums)
+    def mean(self, name: str) -> float:
+        if not self.n:
+            return 0.0
+        return float(self.sums[name] / self.n)
 
-    def mean(self, name: Hashable) -> float:
-        return float(self.sums[name] / max(self.n, 1))
 
-    def strays(self, name: str) -> bool:
-        """Is the mean of these weights, if there are any, suspiciously far from 1?"""
-        if name not in self.sums:
-            return False
-        error = np.sqrt(max(self.mean((name, name)) - self.mean(name) ** 2, 0) / max(self.n, 1))
-        return bool(abs(self.mean(name) - 1) > min(max(0.05, 4 * error), 0.5))
+class Groups(NamedTuple):
+    """The ids of some groups, and each row's position among them."""
+
+    ids: NDArray[Any]
+    members: Indices
+
+
+class _GroupTable(NamedTuple):
+    """A column for each id. The first row counts the group's rows, and the others sum its terms."""
+
+    ids: NDArray[Any]
+    sums: Floats
 
 
 @dataclass(frozen=True)
@@ -83,36 +105,34 @@ class GroupSums:
     """Each group's number of rows and its sum of every term, in parts that may share groups."""
 
     names: tuple[Hashable, ...] = ()
-    parts: tuple[tuple[NDArray[Any], Floats], ...] = ()
+    parts: tuple[_GroupTable, ...] = ()
 
     @classmethod
-    def of(cls, terms: Terms, ids: NDArray[Any], members: NDArray[np.intp]) -> Self:
-        """``members`` has each row's position in ``ids``."""
-        sums = [np.bincount(members, column, len(ids)) for column in (None, *terms.values())]
-        return cls(tuple(terms), ((ids, np.array(sums, dtype=float)),))
+    def of(cls, terms: Terms, groups: Groups) -> Self:
+        size = len(groups.ids)
+        sums = [np.bincount(groups.members, minlength=size)]
+        sums += [np.bincount(groups.members, column, size) for column in terms.values()]
+        part = _GroupTable(ids=groups.ids, sums=np.array(sums, dtype=float))
+        return cls(names=tuple(terms), parts=(part,))
 
-    def __add__(self, other: "GroupSums") -> "GroupSums":
-        total = GroupSums(self.names or other.names, self.parts + other.parts)
-        return GroupSums(total.names, (total.merged(),)) if total.is_untidy() else total
+    def __add__(self, other: GroupSums) -> GroupSums:
+        total = GroupSums(names=self.names or other.names, parts=self.parts + other.parts)
+        if total._is_worth_merging():
+            return GroupSums(names=total.names, parts=(total._merged(),))
+        return total
 
-    def is_untidy(self) -> bool:
+    def _is_worth_merging(self) -> bool:
         """Merging sorts the ids, so it waits until the new parts are as large as the old."""
-        sizes = [len(ids) for ids, _ in self.parts]
+        sizes = [len(part.ids) for part in self.parts]
         return len(sizes) > 1 and sum(sizes) >= 2 * sizes[0]
 
-    def merged(self) -> tuple[NDArray[Any], Floats]:
-        ids, sums = (np.concatenate(each, axis=-1) for each in zip(*self.parts, strict=True))
-        ids, members = np.unique(ids, return_inverse=True)
-        return ids, np.array([np.bincount(members, row) for row in sums])
+    def _merged(self) -> _GroupTable:
+        every_id = np.concatenate([part.ids for part in self.parts])
+        every_sum = np.hstack([part.sums for part in self.parts])
+        ids, members = np.unique(every_id, return_inverse=True)
+        return _GroupTable(ids=ids, sums=np.array([np.bincount(members, row) for row in every_sum]))
 
-    def scores(self) -> Scores:
-        """One term for each group, which is the average over its rows."""
-        sizes, *sums = self.merged()[1]
-        return Scores.of({name: row / sizes for name, row in zip(self.names, sums, strict=True)})
-
-
-def scores_of(terms: Terms, groups: NDArray[np.intp] | None) -> Scores:
-    """For rows that include the whole of each of their groups."""
-    if groups is None:
-        return Scores.of(terms)
-    return GroupSums.of(terms, *np.unique(groups, return_inverse=True)).scores()
+    def means(self) -> Terms:
+        """One term for each group, which is the average over its rows: :prf:ref:`grouped-rows`."""
+        sizes, *sums = self._merged().sums
+        return {name: row / sizes for name, row in zip(self.names, sums, strict=True)}

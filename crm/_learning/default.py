@@ -8,98 +8,125 @@ from scipy.special import expit, softmax
 
 from crm._learning.objective import Task
 from crm._learning.optimiser import ROUGH, solve
-from crm._learning.own import RegressionPolicy, known_actions
+from crm._learning.reductions import RegressionPolicy
 from crm._learning.reward_model import RewardFit, base_logit, fit_rewards, tune_rewards
-from crm._learning.tuning import Choice, by_reward, choose
+from crm._learning.tuning import TAU, Choice, by_reward, choose
 from crm._objects.foreign import AdaptedPolicy
-from crm._objects.inputs import Inputs
-from crm._objects.log import Log, inputs_of, subset
+from crm._objects.inputs import Inputs, entries_at
+from crm._objects.log import Log
 from crm._objects.mixture import ArgmaxPolicy, argmax_among
-from crm._objects.policies import Policy
+from crm._objects.policy import Policy
 from crm._objects.progress import report_progress
 from crm._objects.splits import validation_split
 from crm._validation import Floats, Indices
+from crm.estimators import truncated_ratios
 
-# Truncation steadies the fits. No bound uses it.
-_TAU = 0.01
+# From some rows and the logging policy's probabilities there, to each action's predicted reward.
+RewardModel: TypeAlias = Callable[[Inputs, Floats], Floats]
+
 # Tuning is slow, so it is repeated only when the rows have about doubled.
 _RETUNE_GROWTH = 1.9
 # Policy optimisation is slow beyond so many rows times actions. It is then tried only if the
 # validation rows that agree with the reward model are enough to show a difference.
-_MANY_SCORES, _ENOUGH_AGREEING = 200_000, 300
+_MANY_SCORES = 200_000
+_ENOUGH_AGREEING = 300
 _PRIOR_ROWS = 10
 
-# From some rows and the logging policy's probabilities there, to each action's predicted reward.
-RewardModel: TypeAlias = Callable[[Inputs, Floats], Floats]
+
+def known_actions(log: Log, *, logger_known: bool) -> Indices:
+    """The log's list of actions may have been read off later rows, so a learner must not use it."""
+    if logger_known or log.action_features is not None:
+        return np.arange(log.n_actions)
+    return np.unique(log.actions)
 
 
 class LinearLearner:
     """Fit a reward model, then maximise IPS near it if that does better on validation rows.
 
-    Call it on longer and longer logs. Each fit starts from the last one.
+    This is :prf:ref:`alg-default-learner`. Call it on longer and longer logs. Each fit starts from
+    the last one.
     """
 
     _rewards: RewardFit
     # The optimiser's penalty and last fit, or None if the reward model was chosen.
     _choice: Choice | None
 
-    def __init__(self, logger_known: bool, seed: int) -> None:
-        self._logger_known, self._rng = logger_known, np.random.default_rng([seed, 1])
-        self._tuned_on, self._n_seen = 0, 0
+    def __init__(self, *, logger_known: bool, seed: int) -> None:
+        self._logger_known = logger_known
+        self._rng = np.random.default_rng([seed, 1])
+        self._rows_when_tuned = 0
+        self._actions_when_tuned = 0
 
     def __call__(self, log: Log) -> ArgmaxPolicy:
-        actions = known_actions(log, self._logger_known)
-        if len(log) >= _RETUNE_GROWTH * self._tuned_on or len(actions) > self._n_seen:
+        actions = known_actions(log, logger_known=self._logger_known)
+        has_grown = len(log) >= _RETUNE_GROWTH * self._rows_when_tuned
+        if has_grown or len(actions) > self._actions_when_tuned:
             self._tune(log, actions)
         report_progress("fitting")
         self._rewards = fit_rewards(log, self._rewards)
         if self._choice is None:
             return argmax_among(log, actions, self._rewards.weights)
         task = _centred_ips(log, actions, self._rewards.weights)
-        penalty = self._choice.penalty * self._tuned_on / len(log)
-        fit = solve(task.problem(np.arange(len(log))), penalty, self._choice.fit, ROUGH)
+        fit = solve(
+            task.problem(np.arange(len(log))),
+            penalty=self._choice.penalty * self._rows_when_tuned / len(log),
+            start=self._choice.fit,
+            tolerance=ROUGH,
+        )
         self._choice = self._choice._replace(fit=fit)
-        return ArgmaxPolicy(log.n_actions, actions, task.weights(fit))
+        return ArgmaxPolicy(n_actions=log.n_actions, actions=actions, weights=task.weights(fit))
 
     def _tune(self, log: Log, actions: Indices) -> None:
-        self._tuned_on, self._n_seen = len(log), len(actions)
+        self._rows_when_tuned = len(log)
+        self._actions_when_tuned = len(actions)
         split = validation_split(log, self._rng)
-        self._rewards, self._choice = tune_rewards(log, split), None
-        held = subset(log, split.following) if len(split.following) else log
-        greedy = _weights(argmax_among(log, actions, self._rewards.weights), held)
+        self._rewards = tune_rewards(log, split)
+        self._choice = None
+
+        held = log._subset(split.following) if len(split.following) else log
+        greedy = _truncated_weights(argmax_among(log, actions, self._rewards.weights), held)
         if len(log) * len(actions) > _MANY_SCORES and np.count_nonzero(greedy) < _ENOUGH_AGREEING:
             return
         task = _centred_ips(log, actions, self._rewards.weights)
-        choice = choose(task, split, by_reward(log, _TAU))
+        choice = choose(task, split, by_reward(log, TAU))
         assert choice.fit is not None
-        optimised = _weights(ArgmaxPolicy(log.n_actions, actions, task.weights(choice.fit)), held)
-        gains = (optimised - greedy) * (held.unit_rewards - held.unit_rewards.mean())
-        self._choice = choice if gains.mean() > 0 else None
+        weights = task.weights(choice.fit)
+        optimised = ArgmaxPolicy(n_actions=log.n_actions, actions=actions, weights=weights)
+        advantages = held.unit_rewards - held.unit_rewards.mean()
+        if np.mean((_truncated_weights(optimised, held) - greedy) * advantages) > 0:
+            self._choice = choice
 
 
 def best_single_action(log: Log) -> ArgmaxPolicy:
-    """Rank the actions by SNIPS. With no features, a reward model would be misled by whatever the
-    logging policy knew. An action with few effective rows is drawn towards the mean reward.
+    """Rank the actions by SNIPS, drawing one with few effective rows towards the mean reward.
+
+    With no features, a reward model would be misled by whatever the logging policy knew.
     """
     actions, logged = np.unique(log.actions, return_inverse=True)
-    weights, advantages = 1 / log.propensities, log.unit_rewards - log.unit_rewards.mean()
-    total, squares = np.bincount(logged, weights), np.bincount(logged, weights**2)
-    scores = (
-        np.bincount(logged, weights * advantages) / total / (1 + _PRIOR_ROWS * squares / total**2)
-    )
-    return ArgmaxPolicy(log.n_actions, actions, scores[None])
+    weights = 1 / log.propensities
+    advantages = log.unit_rewards - log.unit_rewards.mean()
+    total = np.bincount(logged, weights)
+    effective_rows = total**2 / np.bincount(logged, weights**2)
+    snips = np.bincount(logged, weights * advantages) / total
+    scores = snips / (1 + _PRIOR_ROWS / effective_rows)
+    return ArgmaxPolicy(n_actions=log.n_actions, actions=actions, weights=scores[None])
 
 
 def _centred_ips(log: Log, actions: Indices, centre: Floats) -> Task:
     """IPS of the rewards less their mean, with a penalty on the distance from ``centre``."""
-    u = (log.unit_rewards - log.unit_rewards.mean()) / np.maximum(log.propensities, _TAU)
-    own = argmax_among(log, actions, centre).weights
-    return Task.of(log, u, own, logarithmic=False, among=actions)
+    advantages = log.unit_rewards - log.unit_rewards.mean()
+    return Task.of(
+        log,
+        u=truncated_ratios(advantages, propensities=log.propensities, tau=TAU),
+        prior_mean=argmax_among(log, actions, centre).weights,
+        logarithmic=False,
+        among=actions,
+    )
 
 
-def _weights(policy: Policy, log: Log) -> Floats:
-    logged = policy.distribution(inputs_of(log))[np.arange(len(log)), log.actions]
-    return np.asarray(logged / np.maximum(log.propensities, _TAU))
+def _truncated_weights(policy: Policy, log: Log) -> Floats:
+    logged = entries_at(policy._distribution(log._inputs), log.actions)
+    return truncated_ratios(logged, propensities=log.propensities, tau=TAU)
 
 
 def fit_reward_model(log: Log, logger: Floats, policy: Policy) -> RewardModel:
@@ -107,22 +134,26 @@ def fit_reward_model(log: Log, logger: Floats, policy: Policy) -> RewardModel:
     base = base_logit(log.unit_rewards)
 
     def regressors(inputs: Inputs, logger: Floats) -> list[Floats]:
-        return [np.ones_like(logger), logger, *_preferences(policy, inputs, base)]
+        return [np.ones_like(logger), logger] + _preferences(policy, inputs, base)
 
-    taken = np.arange(len(log)), log.actions
-    design = np.column_stack([each[taken] for each in regressors(inputs_of(log), logger)])
+    logged = [entries_at(each, log.actions) for each in regressors(log._inputs, logger)]
+    design = np.column_stack(logged)
     # The rows that matter are those where the policy would have taken the logged action.
-    root = np.sqrt(design[:, 2] / np.maximum(log.propensities, _TAU))
-    slopes = np.linalg.lstsq(design * root[:, None], log.unit_rewards * root, 1e-4)[0]
-    return lambda *rows: np.clip(np.tensordot(slopes, regressors(*rows), 1), 0, 1)
+    root = np.sqrt(truncated_ratios(design[:, 2], propensities=log.propensities, tau=TAU))
+    slopes = np.linalg.lstsq(design * root[:, None], log.unit_rewards * root, rcond=1e-4)[0]
+
+    def predict(inputs: Inputs, logger: Floats) -> Floats:
+        return np.clip(np.tensordot(slopes, regressors(inputs, logger), axes=1), 0, 1)
+
+    return predict
 
 
 def _preferences(policy: Policy, inputs: Inputs, base: float) -> list[Floats]:
     """The first is the policy's probabilities, or a softened form of them."""
     if isinstance(policy, ArgmaxPolicy):
-        scores = policy.scores(inputs)
+        scores = policy._scores(inputs)
         return [softmax(scores, axis=1), softmax(scores / 4, axis=1), expit(base + scores)]
-    probabilities = policy.distribution(inputs)
+    probabilities = policy._distribution(inputs)
     if isinstance(policy, AdaptedPolicy) and isinstance(policy.model, RegressionPolicy):
         return [probabilities, np.clip(policy.model.predictions(inputs), 0, 1)]
     return [probabilities]

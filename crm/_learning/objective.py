@@ -12,10 +12,11 @@ import numpy as np
 
 from crm._learning.preconditioner import Preconditioner, preconditioner
 from crm._objects.inputs import linear_scores
-from crm._objects.log import Log, features_of
+from crm._objects.log import Log
 from crm._validation import Bools, Dense, Floats, Indices, Matrix
 
-_CHUNK_ROWS, _SMALL_PRODUCT = 2048, 800_000
+_CHUNK_ROWS = 2048
+_SMALL_PRODUCT = 800_000
 # Below this many entries, double precision costs too little to give up.
 _LARGE = 2**22
 
@@ -58,20 +59,24 @@ class LoggedLoss:
         log_pi = scores[logged] - log_normaliser
         # The pull is minus the derivative of the value in each row's ln(pi).
         if self.logarithmic:
-            value, pull = -(self.u @ log_pi) / self.n, self.u / self.n
+            value = -float(self.u @ log_pi) / self.n
+            pull = self.u / self.n
         else:
-            terms = self.u * np.exp(log_pi)
-            mean = terms.sum() / self.n
-            value, pull = -mean, terms / self.n
-            if self.variance_penalty and self.n > 1:
-                squares = np.sum((terms - mean) ** 2) + (self.n - len(terms)) * mean**2
-                error = max(np.sqrt(squares / (self.n - 1) / self.n), 1e-150)
-                value += self.variance_penalty * error
-                pull = pull * (1 - self.variance_penalty * (terms - mean) / ((self.n - 1) * error))
+            value, pull = self._ips(self.u * np.exp(log_pi))
         gradient = pi * pull.astype(pi.dtype)
         curvature = np.abs(gradient) * (1 - pi)
         gradient[logged] = pull * np.expm1(log_pi)
-        return Evaluation(float(value), gradient, curvature)
+        return Evaluation(value=float(value), gradient=gradient, curvature=curvature)
+
+    def _ips(self, terms: Floats) -> tuple[float, Floats]:
+        """The value and the pull, from each row's u pi."""
+        mean = terms.sum() / self.n
+        if not self.variance_penalty or self.n <= 1:
+            return -mean, terms / self.n
+        squares = np.sum((terms - mean) ** 2) + (self.n - len(terms)) * mean**2
+        error = max(np.sqrt(squares / (self.n - 1) / self.n), 1e-150)
+        damping = 1 - self.variance_penalty * (terms - mean) / ((self.n - 1) * error)
+        return -mean + self.variance_penalty * error, terms / self.n * damping
 
 
 def softmax_and_log_normaliser(scores: Dense) -> tuple[Dense, Floats]:
@@ -109,7 +114,8 @@ class Problem:
     def _chunks(self) -> list[slice]:
         """BLAS is about twice as fast on a product that is small enough to need no copying."""
         step = _SMALL_PRODUCT // (len(self.offset) * self.x.shape[1])
-        step = step if step >= 32 else _CHUNK_ROWS
+        if step < 32:
+            step = _CHUNK_ROWS
         return [slice(start, start + step) for start in range(0, self.x.shape[0], step)]
 
     def preconditioner(self, curvature: Dense, penalty: float) -> Preconditioner:
@@ -168,17 +174,26 @@ class Task:
     def of(
         cls,
         log: Log,
+        *,
         u: Floats,
         prior_mean: Floats,
         logarithmic: bool,
         among: Indices | None = None,
     ) -> Self:
         """With ``among``, the weights are for only those actions, which are sorted."""
-        actions, available = log.actions, log.available
+        actions = log.actions
+        available = log.available
         if among is not None and len(among) < log.n_actions:
             actions = np.searchsorted(among, actions)
             available = None if available is None else available[:, among]
-        return cls(features_of(log), actions, u, prior_mean, logarithmic, available)
+        return cls(
+            features=log._features,
+            actions=actions,
+            u=u,
+            prior_mean=prior_mean,
+            logarithmic=logarithmic,
+            available=available,
+        )
 
     def problem(self, rows: Indices, variance_penalty: float = 0.0) -> Problem:
         """The objective on these rows. It looks at no other row."""
@@ -190,12 +205,20 @@ class Task:
             offset[:] = linear_scores(x, self.prior_mean).T
         if self.available is not None:
             offset[~self.available[kept].T] = -np.inf
-        logged = self.actions[kept], self.u[kept], len(rows)
-        return softmax_problem(x, offset, LoggedLoss(*logged, self.logarithmic, variance_penalty))
+        loss = LoggedLoss(
+            actions=self.actions[kept],
+            u=self.u[kept],
+            n=len(rows),
+            logarithmic=self.logarithmic,
+            variance_penalty=variance_penalty,
+        )
+        return softmax_problem(x, offset, loss)
 
     def logits(self, rows: Indices, weights: Floats) -> Floats:
         scores = linear_scores(self.features[rows], weights)
-        return scores if self.available is None else np.where(self.available[rows], scores, -np.inf)
+        if self.available is None:
+            return scores
+        return np.where(self.available[rows], scores, -np.inf)
 
     def weights(self, fit: Fit) -> Floats:
         return np.asarray(self.prior_mean + fit.weights.T)
@@ -220,7 +243,7 @@ def working_copy(contexts: Matrix, rows: Indices) -> Matrix:
 def _take(contexts: Matrix, rows: Indices, dtype: type[np.floating]) -> Matrix:
     if not isinstance(contexts, np.ndarray) or contexts.dtype == dtype:
         return contexts[rows].astype(dtype, copy=False)
-    copy: Dense = np.empty((len(rows), *contexts.shape[1:]), dtype)
+    copy: Dense = np.empty((len(rows),) + contexts.shape[1:], dtype)
     for start in range(0, len(rows), _CHUNK_ROWS):
         copy[start : start + _CHUNK_ROWS] = contexts[rows[start : start + _CHUNK_ROWS]]
     return copy

@@ -12,6 +12,8 @@ Preconditioner = Callable[[Floats], Floats]
 
 # Beyond this many numbers, the blocks would take more memory and time than they save.
 _MAX_BLOCK_ENTRIES = 3e7
+_MAX_FEATURES = 2000
+_CHUNK_ROWS = 4096
 _ROWS_PER_FEATURE = 2
 _MIN_ROWS = 1000
 
@@ -21,18 +23,19 @@ def preconditioner(blocks: Sequence[tuple[Matrix, Dense]], penalty: float) -> Pr
 
     A block is given by the feature vectors that its weights meet, and the curvature in each.
     """
-    n_features, dtype = blocks[0][0].shape[1], blocks[0][0].dtype
-    if n_features > 2000 or len(blocks) * n_features**2 > _MAX_BLOCK_ENTRIES:
+    first_x, first_curvature = blocks[0]
+    n_features = first_x.shape[1]
+    if n_features > _MAX_FEATURES or len(blocks) * n_features**2 > _MAX_BLOCK_ENTRIES:
         diagonal = np.maximum(_diagonals(blocks) + 2 * penalty, 1e-30)
         return lambda gradient: gradient / diagonal.reshape(gradient.shape)
-    (x, weights), *others = blocks
-    first = _factor(x, weights, penalty)
-    # At the uniform policy, where most fits start, all the blocks are the same.
-    factors = [first] + [
-        first if other is x and np.array_equal(own, weights) else _factor(other, own, penalty)
-        for other, own in others
-    ]
-    trsv = linalg.get_blas_funcs("trsv", dtype=dtype)
+    factors = [_factor(first_x, first_curvature, penalty)]
+    for x, curvature in blocks[1:]:
+        # At the uniform policy, where most fits start, all the blocks are the same.
+        if x is first_x and np.array_equal(curvature, first_curvature):
+            factors.append(factors[0])
+        else:
+            factors.append(_factor(x, curvature, penalty))
+    trsv = linalg.get_blas_funcs("trsv", dtype=first_x.dtype)
 
     def solve(gradient: Floats) -> Floats:
         rows = zip(factors, np.atleast_2d(gradient), strict=True)
@@ -46,9 +49,10 @@ def _diagonals(blocks: Sequence[tuple[Matrix, Dense]]) -> Floats:
     diagonals = []
     # Blocks that meet the same feature vectors can share one pass over them.
     for _, group in groupby(blocks, key=lambda block: id(block[0])):
-        (x, *_), curvatures = zip(*group, strict=True)
+        matrices, curvatures = zip(*group, strict=True)
+        x = matrices[0]
         curvature = np.array(curvatures)
-        chunks = [slice(start, start + 4096) for start in range(0, x.shape[0], 4096)]
+        chunks = [slice(start, start + _CHUNK_ROWS) for start in range(0, x.shape[0], _CHUNK_ROWS)]
         diagonals.append(sum(curvature[:, rows] @ x[rows] ** 2 for rows in chunks))
     return np.vstack(diagonals)
 
@@ -62,12 +66,14 @@ def _factor(x: Matrix, weights: Dense, penalty: float) -> Dense:
         share = max(totals[-1] / wanted, 1e-300)
         hits = np.diff(np.floor(totals / share + 0.5), prepend=0)
         rows = np.flatnonzero(hits)
-        x, weights = x[rows], hits[rows] * share
+        x = x[rows]
+        weights = hits[rows] * share
     sample = dense(x) * np.sqrt(weights).astype(x.dtype)[:, None]
     block = sample.T @ sample
     # With no penalty, a rare feature would otherwise take an enormous step.
-    damping = 2 * penalty or 1e-3 * np.median(block.diagonal())
-    diagonal, ridge = block.diagonal() + max(damping, 1e-30), 100 * np.finfo(x.dtype).eps
+    damping = 2 * penalty if penalty else 1e-3 * np.median(block.diagonal())
+    diagonal = block.diagonal() + max(damping, 1e-30)
+    ridge = 100 * np.finfo(x.dtype).eps
     potrf = linalg.lapack.spotrf if x.dtype == np.float32 else linalg.lapack.dpotrf
     while True:
         np.fill_diagonal(block, diagonal * (1 + ridge))

@@ -12,13 +12,15 @@ from crm._learning.objective import Evaluation, Fit, Problem, SharedProblem, wor
 from crm._learning.optimiser import solve
 from crm._learning.preconditioner import Preconditioner, preconditioner
 from crm._learning.tuning import typical_square
-from crm._objects.log import Log, features_of
+from crm._objects.log import Log
 from crm._objects.progress import report_progress
 from crm._objects.splits import Split
 from crm._validation import Dense, Floats, Indices, Matrix
 
 # A spread is the variance of a typical row's logit under the Gaussian prior that a penalty implies.
-_FIRST_SPREAD, _STEP, _MOST_STEPS = 1.5, 3.0, 6
+_FIRST_SPREAD = 1.5
+_STEP = 3.0
+_MOST_STEPS = 6
 _TOLERANCE = 1e-3
 # A change of less than this many nats, over all the validation rows, is not worth another step.
 _LEAST_GAIN = 0.25
@@ -47,7 +49,9 @@ class _LogLoss:
     def __call__(self, scores: Dense) -> Evaluation:
         mean = expit(scores)
         value = np.sum((1 - self.rewards) * scores - log_expit(scores), dtype=float)
-        return Evaluation(float(value), mean - self.rewards, mean * (1 - mean))
+        return Evaluation(
+            value=float(value), gradient=mean - self.rewards, curvature=mean * (1 - mean)
+        )
 
 
 @dataclass(frozen=True)
@@ -79,29 +83,38 @@ class _Regression:
 
     def __init__(self, log: Log, rows: Indices) -> None:
         rows = rows[np.argsort(log.actions[rows], kind="stable")]
-        x, rewards = _logged_features(log, rows), log.unit_rewards[rows]
-        self.base, self._square = base_logit(rewards), typical_square(x) or 1.0
-        loss, offset = _LogLoss(rewards.astype(x.dtype)), np.full(len(rows), self.base, x.dtype)
-        self._problem: Problem = SharedProblem(x, offset, loss)
-        self._shape = (x.shape[1], log.n_actions) if log.action_features is None else None
-        if self._shape:
-            self._shared = solve(self._problem, self._penalty(_FIRST_SPREAD), None, _TOLERANCE)[0]
+        x = _logged_features(log, rows)
+        rewards = log.unit_rewards[rows]
+        self.base = base_logit(rewards)
+        self._square = typical_square(x) or 1.0
+        self._n_actions = log.n_actions
+        self._by_action = log.action_features is None
+        loss = _LogLoss(rewards.astype(x.dtype))
+        offset = np.full(len(rows), self.base, x.dtype)
+        self._problem: Problem = SharedProblem(x=x, offset=offset, loss=loss)
+        if self._by_action:
+            self._common = self._solve(_FIRST_SPREAD, start=None).weights
             self._seen, starts = np.unique(log.actions[rows], return_index=True)
-            offset = offset + self._problem.scores(self._shared)
-            self._problem = _OwnActionProblem(x, offset, loss, np.append(starts, len(rows)))
+            self._problem = _OwnActionProblem(
+                x=x,
+                offset=offset + self._problem.scores(self._common),
+                loss=loss,
+                edges=np.append(starts, len(rows)),
+            )
 
-    def _penalty(self, spread: float) -> float:
-        return self._square / (2 * spread)
+    def _solve(self, spread: float, *, start: Fit | None) -> Fit:
+        penalty = self._square / (2 * spread)
+        return solve(self._problem, penalty=penalty, start=start, tolerance=_TOLERANCE)
 
     def fit(self, spread: float, start: Fit | None) -> RewardFit:
-        if start and start.weights.shape != self._problem.zeros().shape:
+        if start is not None and start.weights.shape != self._problem.zeros().shape:
             start = None
-        fit = solve(self._problem, self._penalty(spread), start, _TOLERANCE)
-        if not self._shape:
-            return RewardFit(fit.weights, spread, fit)
-        weights = np.tile(self._shared[:, None], self._shape[1])
-        weights[:, self._seen] += fit.weights.T
-        return RewardFit(weights, spread, fit)
+        fit = self._solve(spread, start=start)
+        weights = fit.weights
+        if self._by_action:
+            weights = np.tile(self._common[:, None], self._n_actions)
+            weights[:, self._seen] += fit.weights.T
+        return RewardFit(weights=weights, spread=spread, start=fit)
 
 
 def fit_rewards(log: Log, earlier: RewardFit) -> RewardFit:
@@ -111,17 +124,20 @@ def fit_rewards(log: Log, earlier: RewardFit) -> RewardFit:
 
 def tune_rewards(log: Log, split: Split) -> RewardFit:
     """Step the penalty down, or else up, while the loss on the validation rows falls."""
-    regression, held = _Regression(log, split.earlier), split.following
-    x, loss = _logged_features(log, held), _LogLoss(log.unit_rewards[held])
-    groups = [(a, np.flatnonzero(log.actions[held] == a)) for a in np.unique(log.actions[held])]
+    regression = _Regression(log, split.earlier)
+    held = split.following
+    x = _logged_features(log, held)
+    loss = _LogLoss(log.unit_rewards[held])
+    actions = log.actions[held]
+    rows_by_action = {action: np.flatnonzero(actions == action) for action in np.unique(actions)}
 
     def validated(spread: float, start: Fit | None) -> tuple[float, RewardFit]:
         report_progress("fitting the reward model")
-        fit, scores = regression.fit(spread, start), np.full(len(held), regression.base)
-        for action, rows in groups:
-            scores[rows] += x[rows] @ (
-                fit.weights[:, action] if fit.weights.ndim > 1 else fit.weights
-            )
+        fit = regression.fit(spread, start)
+        scores = np.full(len(held), regression.base)
+        for action, rows in rows_by_action.items():
+            weights = fit.weights[:, action] if fit.weights.ndim == 2 else fit.weights
+            scores[rows] += x[rows] @ weights
         return loss(scores).value, fit
 
     least, best = validated(_FIRST_SPREAD, None)
@@ -130,7 +146,8 @@ def tune_rewards(log: Log, split: Split) -> RewardFit:
             value, fit = validated(best.spread * step, best.start)
             if value > least - _LEAST_GAIN:
                 break
-            least, best = value, fit
+            least = value
+            best = fit
         if best.spread != _FIRST_SPREAD:
             break
     return best
@@ -138,5 +155,5 @@ def tune_rewards(log: Log, split: Split) -> RewardFit:
 
 def _logged_features(log: Log, rows: Indices) -> Matrix:
     if log.action_features is None:
-        return working_copy(features_of(log), rows)
+        return working_copy(log._features, rows)
     return log.action_features[rows, log.actions[rows]].astype(float)

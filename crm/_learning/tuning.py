@@ -13,10 +13,13 @@ from crm._objects.log import Log
 from crm._objects.progress import report_progress
 from crm._objects.splits import Split
 from crm._validation import Floats, Indices, Matrix
+from crm.estimators import truncated_ratios
 
 # From rows, and the log-probabilities that a policy gives their actions, to a validation score.
 Criterion: TypeAlias = Callable[[Indices, Floats], float]
 
+# Truncation steadies the fits of the learners that have no setting for it. No bound uses it.
+TAU = 0.01
 _VARIANCE_PENALTIES = (0.25, 1.0, 4.0, 16.0)
 
 
@@ -30,7 +33,7 @@ def by_reward(log: Log, tau: float) -> Criterion:
     """Truncated IPS of the rewards less their mean, which is steadier than IPS of the rewards."""
 
     def criterion(rows: Indices, log_pi: Floats) -> float:
-        weights = np.exp(log_pi) / np.maximum(log.propensities[rows], tau)
+        weights = truncated_ratios(np.exp(log_pi), propensities=log.propensities[rows], tau=tau)
         rewards = log.unit_rewards[rows]
         return float(np.mean(weights * (rewards - rewards.mean())))
 
@@ -45,11 +48,13 @@ def choose(
     task: Task,
     split: Split,
     criterion: Criterion,
+    *,
     penalty: float | None = None,
     variance_penalty: float | None = 0.0,
 ) -> Choice:
     """Fill in whichever penalty is None, and return the fit on the training rows as well."""
-    (train, held), provisional = split, 1.0 if variance_penalty is None else variance_penalty
+    train, held = split
+    provisional = 1.0 if variance_penalty is None else variance_penalty
     problem = task.problem(train, provisional)
     mean_weight = np.abs(task.u[train]).mean()
 
@@ -64,27 +69,32 @@ def choose(
         fit = None
         for value in penalty_path(problem, mean_weight):
             report_progress(f"trying penalty {value:.1e}")
-            fit = solve(problem, value, fit, ROUGH)
-            yield Choice(fit, value, provisional)
+            fit = solve(problem, penalty=value, start=fit, tolerance=ROUGH)
+            yield Choice(fit=fit, penalty=value, variance_penalty=provisional)
 
     if penalty is None:
         best = _best(path(), score)
     else:
-        best = Choice(warm_start(problem, mean_weight, penalty), penalty, provisional)
+        start = warm_start(problem, mean_weight=mean_weight, penalty=penalty)
+        best = Choice(fit=start, penalty=penalty, variance_penalty=provisional)
 
     def variance_path() -> Iterable[Choice]:
         assert isinstance(problem.loss, LoggedLoss)
         for value in _VARIANCE_PENALTIES:
             report_progress(f"trying variance penalty {value:g}")
             changed = replace(problem, loss=replace(problem.loss, variance_penalty=value))
-            yield Choice(solve(changed, best.penalty, best.fit, ROUGH), best.penalty, value)
+            fit = solve(changed, penalty=best.penalty, start=best.fit, tolerance=ROUGH)
+            yield Choice(fit=fit, penalty=best.penalty, variance_penalty=value)
 
-    return _best(variance_path(), score) if variance_penalty is None else best
+    if variance_penalty is None:
+        return _best(variance_path(), score)
+    return best
 
 
 def penalty_path(problem: Problem, mean_weight: float) -> list[float]:
     """Penalties from one that barely lets the scores move, down to almost none."""
-    if not (length := typical_square(problem.x)):
+    length = typical_square(problem.x)
+    if not length:
         return [1.0]
     rows = problem.offset.shape[1]
     return [float(mean_weight * length / rows * 10.0**k) for k in range(1, -5, -1)]
@@ -92,21 +102,24 @@ def penalty_path(problem: Problem, mean_weight: float) -> list[float]:
 
 def typical_square(x: Matrix) -> float:
     """The squared length of a typical row."""
-    squares = np.einsum("ij,ij->j", x, x) if isinstance(x, np.ndarray) else x.power(2).sum(axis=0)
+    if isinstance(x, np.ndarray):
+        squares = np.einsum("ij,ij->j", x, x)
+    else:
+        squares = x.power(2).sum(axis=0)
     if not squares.any():
         return 0.0
     # The median keeps one huge feature from freezing all the others.
     return float(np.median(squares[squares > 0]) * np.count_nonzero(squares) / x.shape[0])
 
 
-def warm_start(problem: Problem, mean_weight: float, penalty: float) -> Fit | None:
+def warm_start(problem: Problem, *, mean_weight: float, penalty: float) -> Fit | None:
     """A start for a non-convex loss. Lowering the penalty slowly keeps every action in play."""
     fit = None
     if not problem.loss.convex:
         for value in penalty_path(problem, mean_weight):
             if value > 2 * penalty:
                 report_progress(f"warming up at penalty {value:.1e}")
-                fit = solve(problem, value, fit, 10 * ROUGH)
+                fit = solve(problem, penalty=value, start=fit, tolerance=10 * ROUGH)
     return fit
 
 

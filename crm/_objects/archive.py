@@ -1,4 +1,7 @@
-"""The policy file: a NumPy .npz archive of plain arrays, one of which is a JSON header."""
+"""Read and write the policy file: a NumPy .npz archive of plain arrays, with a JSON header.
+
+Each policy says what goes into it. Only the newest version is written, and every one is read.
+"""
 
 import contextlib
 import json
@@ -12,7 +15,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-FORMAT, VERSION = "bayesian-crm policy", 2
+FORMAT = "bayesian-crm policy"
+VERSION = 3
 
 Header: TypeAlias = dict[str, Any]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -57,15 +61,16 @@ def read(path: Location) -> tuple[Header, Arrays]:
         try:
             arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
             header = json.loads(arrays.pop("header").tobytes())
-            ours, newer = header["format"] == FORMAT, header["version"] > VERSION
+            is_ours = header["format"] == FORMAT
+            is_newer = header["version"] > VERSION
         except MemoryError:
             raise
         except Exception:
             # A damaged byte can select any of Python's decompressors, and each has its own error.
-            ours = False
-    if not ours:
+            is_ours = False
+    if not is_ours:
         raise ValueError(f"{path} is not a policy file, or it is damaged")
-    if newer:
+    if is_newer:
         raise ValueError(
             f"{path} has format version {header['version']}, and this release reads up to "
             f"{VERSION}. Upgrade bayesian-crm."

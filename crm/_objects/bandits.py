@@ -1,5 +1,7 @@
 """Bandits small enough that every expectation is a finite sum."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from crm import _validation as validate
 from crm._objects.log import Log
-from crm._objects.policies import draw_actions
-from crm._validation import Floats, Numbers
+from crm._objects.policy import draw_actions
+from crm._validation import Floats, Numbers, Seed
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -66,9 +68,10 @@ class FiniteBandit:
         kept = self.logger / np.maximum(self.logger, tau)
         return self._risk_under(policy, kept * self.mean_rewards)
 
-    def sample(self, n: int, rng: np.random.Generator) -> Log:
-        """A log of ``n`` independent rows. Its contexts are one-hot."""
-        n, rng = validate.count("n", n), validate.generator(rng)
+    def sample(self, n: int, rng: Seed) -> Log:
+        """A log of ``n`` independent rows, with one-hot contexts. ``rng`` may be a seed."""
+        n = validate.count("n", n)
+        rng = validate.generator(rng)
         n_contexts, n_actions = self.logger.shape
         probabilities = self.context_probabilities / self.context_probabilities.sum()
         contexts = rng.choice(n_contexts, size=n, p=probabilities)

@@ -17,13 +17,14 @@ def win_probabilities(scores: Floats) -> Floats:
     behind = scores.max(axis=1, keepdims=True) - scores
     totals = nodes(scores.shape[1])[:, None]
     probabilities = np.empty_like(behind)
-    rows = max(1, _BLOCK_ENTRIES // (len(totals) * len(behind.T)))
-    for start in range(0, len(behind), rows):
+    batch_rows = max(1, _BLOCK_ENTRIES // (len(totals) * scores.shape[1]))
+    for start in range(0, len(behind), batch_rows):
+        rows = slice(start, start + batch_rows)
         # Beyond three reaches the density is below 1e-50, and squaring could overflow.
-        noise = np.minimum(behind[start : start + rows, None], 3 * _REACH) + totals
+        noise = np.minimum(behind[rows, None], 3 * _REACH) + totals
         below = ndtr(noise)
         density = np.exp(-(noise**2) / 2) / below * below.prod(axis=2, keepdims=True)
-        probabilities[start : start + rows] = density.sum(axis=1)
+        probabilities[rows] = density.sum(axis=1)
     return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
 
 

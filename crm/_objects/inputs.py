@@ -1,4 +1,6 @@
-"""What is known before a decision: contexts, the available actions, and the actions' features."""
+"""What a policy reads: contexts, available actions and action features."""
+
+from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crm import _validation as validate
+from crm._objects.labels import positions
 from crm._validation import Bools, Dense, Floats, Indices, Matrix, MatrixLike
 
 _BLOCK_ROWS = 2048
@@ -24,49 +27,52 @@ class Inputs:
     @classmethod
     def checked(
         cls,
+        *,
         contexts: MatrixLike | None,
-        available: ArrayLike | None = None,
-        action_features: ArrayLike | None = None,
-        labels: Sequence[Hashable] | None = None,
+        available: ArrayLike | None,
+        action_features: ArrayLike | None,
+        labels: Sequence[Hashable] | None,
     ) -> Self:
-        # One of SciPy's sparse formats is a dict too.
-        if isinstance(contexts, Mapping) and not hasattr(contexts, "shape"):
-            raise ValueError(
-                "contexts must be a matrix, because a policy that was learned on arrays does not "
-                "know the names of its columns. One from crm.learn_table takes a dict."
-            )
-        x = None if contexts is None else validate.matrix("contexts", contexts)
-        mask = None if available is None else _availability(available, labels)
-        phi = None if action_features is None else _feature_vectors(action_features)
-        parts = {"contexts": x, "available": mask, "action_features": phi}
-        rows = {name: part.shape[0] for name, part in parts.items() if part is not None}
-        if len(set(rows.values())) > 1:
-            lengths = ", ".join(f"{name} has {n}" for name, n in rows.items())
-            raise ValueError(f"the numbers of rows differ: {lengths}")
-        if mask is not None and phi is not None and mask.shape != phi.shape[:2]:
-            widths = f"{mask.shape[1]} actions, but action_features has {phi.shape[1]}"
-            raise ValueError(f"available has {widths}")
-        return cls(x, mask, phi)
+        inputs = cls(
+            contexts=_checked_contexts(contexts),
+            available=_checked_available(available, labels),
+            action_features=_checked_action_features(action_features),
+        )
+        validate.same_rows({name: part.shape[0] for name, part in inputs.parts.items()})
+        if inputs.available is not None and inputs.action_features is not None:
+            offered = inputs.available.shape[1]
+            described = inputs.action_features.shape[1]
+            if offered != described:
+                raise ValueError(
+                    f"available has {offered} actions, but action_features has {described}"
+                )
+        return inputs
+
+    @property
+    def parts(self) -> dict[str, Matrix | Bools]:
+        """Those that were given, by name."""
+        return {name: part for name, part in vars(self).items() if part is not None}
 
     def __len__(self) -> int:
         return int(self.features.shape[0])
 
-    def __getitem__(self, rows: Indices | slice) -> "Inputs":
+    def __getitem__(self, rows: Indices | slice) -> Inputs:
         return Inputs(
-            None if self.contexts is None else self.contexts[rows],
-            None if self.available is None else self.available[rows],
-            None if self.action_features is None else self.action_features[rows],
+            contexts=None if self.contexts is None else self.contexts[rows],
+            available=None if self.available is None else self.available[rows],
+            action_features=None if self.action_features is None else self.action_features[rows],
         )
 
     @property
     def features(self) -> Matrix:
         """What the package's own learners read. Action features already include the context."""
-        x = self.contexts if self.action_features is None else self.action_features
-        if x is None:
+        if self.action_features is not None:
+            return self.action_features
+        if self.contexts is None:
             raise ValueError("contexts must be given, unless there are action_features")
-        return x
+        return self.contexts
 
-    def features_for(self, shared: bool) -> Matrix:
+    def features_for(self, *, shared: bool) -> Matrix:
         """Weights that all actions share apply to action features, and any others to contexts."""
         x = self.action_features if shared else self.contexts
         if x is None:
@@ -82,7 +88,9 @@ class Inputs:
 
     def choices(self, shape: tuple[int, ...], known: Indices | None = None) -> Bools:
         """The available actions among those ``known``, or all of them in a row that has none."""
-        available = np.ones(shape, dtype=bool) if self.available is None else self.available
+        available = self.available
+        if available is None:
+            available = np.ones(shape, dtype=bool)
         if available.shape != shape:
             raise ValueError(f"available has shape {available.shape}, but the policy needs {shape}")
         if known is None or len(known) == shape[1]:
@@ -98,17 +106,22 @@ def restricted(probabilities: Floats, choices: Bools) -> Floats:
     return np.asarray(kept / kept.sum(axis=1, keepdims=True))
 
 
+def entries_at(matrix: Floats, columns: Indices) -> Floats:
+    """Each row's entry in its own column, or 0 where that column is -1."""
+    return np.where(columns < 0, 0, matrix[np.arange(len(columns)), columns])
+
+
 def linear_scores(x: Matrix, weights: Floats) -> Floats:
     """The (rows, actions) matrix ``x @ weights`` in float64, without a float64 copy of all of x."""
     name = "action_features" if x.ndim == 3 else "contexts"
     if x.shape[-1] != len(weights):
         raise ValueError(f"{name} has {x.shape[-1]} features, but the policy has {len(weights)}")
-    scores = np.empty((*x.shape[:-1], *weights.shape[1:]))
+    scores = np.empty(x.shape[:-1] + weights.shape[1:])
     with np.errstate(over="ignore", invalid="ignore"):
         for start in range(0, len(scores), _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
             scores[block] = np.asarray(x[block] @ weights)
-    validate.require(name, scores, np.isfinite(scores), "give finite scores")
+    validate.finite(name, scores, "give finite scores")
     return scores
 
 
@@ -122,32 +135,52 @@ def squared_lengths(x: Matrix) -> Floats:
     return np.asarray(squares if x.ndim == 3 else squares[:, None])
 
 
-def _availability(available: ArrayLike, labels: Sequence[Hashable] | None) -> Bools:
+def _checked_contexts(contexts: MatrixLike | None) -> Matrix | None:
+    if contexts is None:
+        return None
+    # One of SciPy's sparse formats is a dict too.
+    if isinstance(contexts, Mapping) and not hasattr(contexts, "shape"):
+        raise ValueError(
+            "contexts must be a matrix, because a policy that was learned on arrays does not "
+            "know the names of its columns. One from crm.learn_table takes a dict."
+        )
+    return validate.matrix("contexts", contexts)
+
+
+def _checked_available(
+    available: ArrayLike | None, labels: Sequence[Hashable] | None
+) -> Bools | None:
+    if available is None:
+        return None
     mask = np.asarray(available)
     if mask.dtype != bool:
         mask = validate.numbers("available", available)
         validate.require("available", mask, (mask == 0) | (mask == 1), "hold True or False")
     if mask.ndim != 2:
         raise ValueError(f"available must have shape (rows, actions); got {mask.shape}")
+
     header = [str(name) for name in getattr(available, "columns", ())]
-    names = [str(name) for name in labels or range(len(header))]
+    numbered = [str(index) for index in range(len(header))]
+    names = [str(label) for label in labels] if labels else numbered
     if header and sorted(header) == sorted(names):
-        mask = mask[:, [header.index(name) for name in names]]
-    elif labels and header not in ([], [str(index) for index in range(len(header))]):
+        mask = mask[:, positions(names, among=header)]
+    elif labels and header != numbered:
         raise ValueError(f"available has the columns {header}, but the actions are {names}")
-    if len(empty := np.flatnonzero(~mask.any(axis=1))):
-        raise ValueError(f"available must allow an action in each row; row {empty[0]} has none")
+
+    empty_rows = np.flatnonzero(~mask.any(axis=1))
+    if len(empty_rows):
+        raise ValueError(
+            f"available must allow an action in each row; row {empty_rows[0]} has none"
+        )
     return validate.frozen(mask.astype(bool, copy=False))
 
 
-def _feature_vectors(action_features: ArrayLike) -> Dense:
-    is_single = getattr(action_features, "dtype", None) == np.float32
-    phi = np.asarray(action_features)
-    phi = phi if is_single else validate.numbers("action_features", action_features)
+def _checked_action_features(action_features: ArrayLike | None) -> Dense | None:
+    if action_features is None:
+        return None
+    name = "action_features"
+    phi = validate.single_or_double(name, action_features)
     if phi.ndim != 3 or 0 in phi.shape[1:]:
-        shape = "shape (rows, actions, features)"
-        raise ValueError(f"action_features must have {shape}; got {phi.shape}")
-    if phi.size and not np.isfinite([phi.min(), phi.max()]).all():
-        rule = "be finite (use zeros for an action that is not available)"
-        validate.require("action_features", phi, np.isfinite(phi), rule)
+        raise ValueError(f"{name} must have shape (rows, actions, features); got {phi.shape}")
+    validate.finite(name, phi, "be finite (use zeros for an action that is not available)")
     return phi

@@ -1,137 +1,97 @@
-"""Match the columns of a policy, or of a table of probabilities, to the actions of a log."""
+"""Match the columns of a policy, or of a table of probabilities, to the actions of a log.
 
-from collections.abc import Hashable, Sequence
-from typing import NamedTuple, cast
+Labels match exactly. Where a side has no labels, columns match by position. All else is refused,
+because figures that rest on a guess could be those of another policy.
+"""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from crm._objects.log import Log
-from crm._objects.policies import Policy
 from crm._validation import Indices
 
 
-class Match(NamedTuple):
-    # The action that each column stands for, and for each of the log's actions its column or -1.
-    labels: Sequence[Hashable]
-    columns: Indices
-    warnings: list[str]
+def positions(labels: Iterable[Hashable], *, among: Sequence[Hashable]) -> Indices:
+    """Each label's position among the others, or -1 if it is not there."""
+    position = {label: index for index, label in enumerate(among)}
+    return np.array([position.get(label, -1) for label in labels], dtype=np.intp)
 
 
-def classes_of(model: object) -> list[Hashable] | None:
-    """What a classifier's columns stand for, by scikit-learn's convention."""
-    classes = getattr(model, "classes_", None)
-    return None if classes is None else list(np.ravel(classes).tolist())
+class Actions(NamedTuple):
+    """A log's actions. Without labels, they are known by their indices."""
+
+    number: int
+    labels: tuple[Hashable, ...] | None
+
+    @property
+    def names(self) -> Sequence[Hashable]:
+        return self.labels or range(self.number)
 
 
-def action_names(log: Log) -> Sequence[Hashable]:
-    return log.action_labels or range(log.n_actions)
+def by_position(actions: Actions, width: int, owner: str) -> Sequence[Hashable]:
+    """The action that each unlabelled column stands for.
 
-
-def logged_actions(log: Log) -> set[Hashable]:
-    return {action_names(log)[action] for action in np.unique(log.actions).tolist()}
-
-
-def match_target(
-    log: Log,
-    target: object,
-    output: object,
-    width: int,
-    indices: bool = False,
-    name: str = "target",
-) -> Match:
-    """Match by label where both sides have labels, and otherwise by position.
-
-    ``output`` holds the target's probabilities. It is the target itself, if that is a matrix.
-    With ``indices``, classes that could be the log's labels or its indices are the latter.
+    A log without labels may lack the last actions only because it never shows them.
     """
-    names, notes = action_names(log), []
-    labels: Sequence[Hashable] | None
-    own: Sequence[Hashable] | None
-    if own := classes_of(target):
-        labels, in_doubt = _classified_actions(log, own, indices), False
-        if list(labels) != own:
-            notes.append(
-                f"The classes {own} were taken as positions in the log's action_labels, and so as "
-                f"{labels}. If they were numbered in another order, these figures are wrong."
-            )
-    elif isinstance(target, Policy):
-        own = target.action_labels
-        labels = own if log.action_labels else None
-        # Only labels that could be mistaken for the log's indices leave any doubt.
-        in_doubt = any(each != i and each in names for i, each in enumerate(own or ()))
-    else:
-        own = list(getattr(output, "columns", ()))
-        labels = _named_actions(own, names, name)
-        in_doubt = bool(log.action_labels) and own not in ([], list(range(width)))
-    if labels is None:
-        if width < log.n_actions or (log.action_labels and width > log.n_actions):
-            raise ValueError(f"{name} has {width} actions, but the log has {log.n_actions}")
-        labels = log.action_labels or range(width)
-        if in_doubt and own:
-            notes.append(
-                f"The {name}'s columns were matched to the log's actions by position, because the "
-                "log's action_labels do not name them. If that is wrong, so are these figures."
-            )
-    position = {label: index for index, label in enumerate(labels)}
-    return Match(labels, np.array([position.get(each, -1) for each in names]), notes)
+    if width < actions.number or (actions.labels and width > actions.number):
+        raise ValueError(f"{owner} has {width} actions, but the log has {actions.number}")
+    return actions.labels or range(width)
 
 
-def logger_columns(log: Log, logger: object, output: object, width: int) -> Indices:
-    """The logger's columns in the log's order. With no labels, it may know more actions."""
-    labels = logger.action_labels if isinstance(logger, Policy) else None
-    if width > log.n_actions and not log.action_labels:
-        return np.arange(width)
-    if width == log.n_actions:
-        columns = match_target(log, logger, output, width).columns
-        if columns.min() >= 0:
-            return columns
+def by_label(actions: Actions, labels: Sequence[Hashable], owner: str) -> Sequence[Hashable]:
+    """One side may have more actions than the other. If each does, they were spelt differently."""
+    own = set(labels)
+    logged = set(actions.names)
+    if len(own) == len(labels) and (own <= logged or own >= logged):
+        return labels
     raise ValueError(
-        f"logger must have the log's actions, but it has {labels or width} "
-        f"and the log has {log.action_labels or log.n_actions}"
+        f"{owner} has the labels {list(labels)}, which do not match the log's actions "
+        f"{list(actions.names)}. Spell them alike, or give the log every action in action_labels, "
+        "or pass an array whose columns are in the log's order."
     )
 
 
-def _classified_actions(log: Log, classes: list[Hashable], indices: bool) -> list[Hashable]:
-    """A classifier may have been fitted to the actions' labels, or to their indices."""
-    names = action_names(log)
+def of_policy(actions: Actions, labels: Sequence[Hashable], owner: str) -> Sequence[Hashable]:
+    """For a policy of this package. It samples indices, so a log of it may well have no labels."""
+    if actions.labels:
+        return by_label(actions, labels, owner)
+    if any(label != index and label in actions.names for index, label in enumerate(labels)):
+        raise ValueError(
+            f"{owner} has the labels {list(labels)}, and the log's actions could be those or "
+            "their positions. Give the log action_labels."
+        )
+    return by_position(actions, len(labels), owner)
+
+
+def of_classifier(
+    actions: Actions, classes: Sequence[Hashable], owner: str, *, fitted_to_indices: bool
+) -> Sequence[Hashable]:
+    """A learner is handed the actions as indices, so that is what its whole numbers mean."""
+    names = actions.names
     if isinstance(classes[0], bool) and not isinstance(names[0], bool):
         raise ValueError("the classes are True and False, so the model predicts no action")
-    if not all(each in range(len(names)) for each in classes):
-        if not any(each in names for each in classes):
-            raise ValueError(f"the classes {classes} name none of the log's actions {list(names)}")
-        return list(classes)
-    by_index = [names[int(cast(float, each))] for each in classes]
-    if not indices and by_index != classes and all(each in names for each in classes):
-        raise ValueError(
-            f"the classes {classes} could be labels or indices of the log's actions "
-            f"{list(names)}. Use labels that are text, or none."
-        )
-    return by_index
+    indices = positions(classes, among=range(actions.number))
+    if indices.min() >= 0:
+        indexed = [names[index] for index in indices]
+        if fitted_to_indices:
+            return indexed
+        if indexed != list(classes):
+            raise ValueError(
+                f"the classes {list(classes)} could be labels or indices of the log's actions "
+                f"{list(names)}. Fit {owner} to labels that are text, or pass its probabilities "
+                "as an array whose columns are in the log's order."
+            )
+    return by_label(actions, classes, owner)
 
 
-def _named_actions(
-    header: list[Hashable], names: Sequence[Hashable], owner: str
-) -> list[Hashable] | None:
-    """The actions that a frame's header names, if it names any.
-
-    A header that was read from a file is text, so 1 matches "1". An exact match wins, and
-    otherwise letter case and outer spaces do not count.
-    """
-
-    def spelling(name: Hashable) -> str:
-        return str(name).strip().casefold()
-
-    known = {spelling(name): name for name in names} | {str(name): name for name in names}
-    labels = [known.get(str(name), known.get(spelling(name), name)) for name in header]
-    shared = set(labels) & set(names)
+def of_frame(actions: Actions, header: Sequence[Hashable], owner: str) -> Sequence[Hashable]:
+    """A header that was read from a file is text, so the column "1" is the action 1."""
+    names = actions.names
+    found = positions(map(str, header), among=[str(name) for name in names])
+    labels = [names[at] if at >= 0 else own for own, at in zip(header, found, strict=True)]
     # The numbers from 0 are what pandas calls columns that were given no names.
-    if not shared or (header == list(range(len(header))) and set(labels) != set(names)):
-        return None
-    if len(set(labels)) == len(labels) and len(shared) == min(len(labels), len(names)):
-        return labels
-    if len(labels) == len(names) and all(names[labels.index(name)] == name for name in shared):
-        return None
-    raise ValueError(
-        f"{owner}'s columns {header} name only some of the log's actions {list(names)}. "
-        "Rename them, or pass an array whose columns are in the log's order."
-    )
+    unnamed = list(header) == list(range(len(header))) and set(labels) != set(names)
+    if unnamed or (not actions.labels and found.max() < 0):
+        return by_position(actions, len(header), owner)
+    return by_label(actions, labels, owner)

@@ -1,24 +1,29 @@
 """A validated log of bandit feedback."""
 
+from __future__ import annotations
+
+import copy
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from crm import _validation as validate
 from crm._objects.inputs import Inputs
+from crm._objects.labels import Actions, positions
 from crm._objects.units import Units
+from crm._objects.wording import OptionNames, floor_hint
 from crm._validation import Bools, Dense, Floats, Indices, Matrix, MatrixLike
 
 # Bounds refuse a smaller propensity, because the square of its weight could overflow.
 LEAST_PROPENSITY = 1e-100
 # A propensity may be this share of its floor, because 1/3 is often stored as 0.3333.
 FLOOR_ROUNDING = 0.9998
-FLOOR_HINT = (
-    "The floor must be a probability that every available action had in every row, by design. If "
-    "the actions on offer differ by row, list them with --available COL (in Python, available=)."
+GROUPS_IN_TIME_ORDER = (
+    "groups cannot be combined with a time order: a logging policy that learns from one group's "
+    "rows makes the other groups depend on them, and no guarantee is proved there"
 )
 
 
@@ -73,7 +78,9 @@ class Log:
     min_propensity: float | None
     groups: Indices | None
     # The contexts as they were given, if that was a frame. Only a foreign model reads them.
-    context_frame: Any = field(init=False)
+    _context_frame: Any = field(default=None, init=False)
+    # A log that was read from a table has other names for its options.
+    _option_names: OptionNames = field(default=OptionNames(), init=False)
 
     def __init__(
         self,
@@ -92,80 +99,152 @@ class Log:
         min_propensity: float | None = None,
         groups: ArrayLike | None = None,
     ) -> None:
-        if not isinstance(time_ordered, bool | np.bool_):
-            raise ValueError(f"time_ordered must be True or False; got {time_ordered!r}")
+        time_ordered = validate.flag("time_ordered", time_ordered)
         if (rewards is None) == (costs is None):
             raise ValueError("give exactly one of rewards and costs")
-        name, given = ("rewards", rewards) if costs is None else ("costs", costs)
-        assert given is not None
-        low, high = validate.value_range(value_range)
-        values = validate.numbers(name, given)
-        in_range = (values >= low) & (values <= high)
-        validate.require(name, values, in_range, f"lie in value_range [{low:g}, {high:g}]")
+        if groups is not None and time_ordered:
+            raise ValueError(GROUPS_IN_TIME_ORDER)
+        value_range = validate.value_range(value_range)
         labels = None if action_labels is None else validate.labels(action_labels)
-        inputs = Inputs.checked(contexts, available, action_features, labels)
-        by_action = {"available": inputs.available, "action_features": inputs.action_features}
-        widths = [part.shape[1] for part in by_action.values() if part is not None]
-        if widths and n_actions is None and labels is None:
-            n_actions = widths[0]
-        indices, total = _action_indices(actions, labels, n_actions)
-        probabilities = validate.within("propensities", propensities, "(0, 1]")
-        if not probabilities.ndim:
-            probabilities = np.broadcast_to(probabilities, indices.shape)
-        columns = {"actions": indices, "propensities": probabilities, name: values}
-        if groups is not None:
-            refuse_ordered_groups(time_ordered)
-            columns["groups"] = groups = _group_numbers(groups)
-        for column, array in columns.items():
-            if array.ndim != 1:
-                raise ValueError(f"{column} must have one value per row; got shape {array.shape}")
-        validate.columns(**columns)
-        for column, part in ({"contexts": inputs.contexts} | by_action).items():
-            if part is not None and (rows := part.shape[0]) != len(indices):
-                raise ValueError(f"{column} has {rows} rows, but actions has {len(indices)}")
-            if part is not None and column in by_action and part.shape[1] != total:
-                raise ValueError(f"{column} has {part.shape[1]} actions, but the log has {total}")
-        if inputs.available is not None:
-            offered = inputs.available[np.arange(len(indices)), indices.astype(np.intp)]
-            validate.require("actions", np.asarray(actions), offered, "be available in their rows")
-        if (floor := checked_floor(min_propensity)) is not None:
-            offers = total if inputs.available is None else inputs.available.sum(axis=1)
-            for rule, bad in floor_faults(probabilities, floor, offers).items():
-                validate.require("propensities", probabilities, ~bad, rule, FLOOR_HINT)
-        vars(self).update(
-            actions=validate.frozen(indices.astype(np.intp)),
-            propensities=validate.frozen(probabilities),
-            rewards=validate.frozen(values) if costs is None else None,
-            costs=None if costs is None else validate.frozen(values),
-            contexts=inputs.contexts,
-            context_frame=contexts if getattr(contexts, "columns", None) is not None else None,
-            **by_action,
-            n_actions=total,
-            action_labels=labels,
-            value_range=(low, high),
-            time_ordered=bool(time_ordered),
-            min_propensity=floor,
-            groups=None if groups is None else validate.frozen(np.asarray(groups)),
+        inputs = Inputs.checked(
+            contexts=contexts, available=available, action_features=action_features, labels=labels
         )
+        if n_actions is None and labels is None:
+            n_actions = next(iter(_widths(inputs).values()), None)
+        indices, n_actions = _action_indices(actions, labels=labels, n_actions=n_actions)
+
+        vars(self).update(
+            rewards=_checked_outcomes("rewards", rewards, value_range),
+            costs=_checked_outcomes("costs", costs, value_range),
+            actions=indices,
+            propensities=_checked_propensities(propensities, indices.shape),
+            contexts=inputs.contexts,
+            available=inputs.available,
+            action_features=inputs.action_features,
+            n_actions=n_actions,
+            action_labels=labels,
+            value_range=value_range,
+            time_ordered=time_ordered,
+            min_propensity=checked_floor(min_propensity),
+            groups=_group_numbers(groups),
+        )
+        if getattr(contexts, "columns", None) is not None:
+            vars(self).update(_context_frame=contexts)
+        self._check_shapes(inputs)
+        if self.available is not None:
+            offered = self.available[np.arange(len(self)), self.actions]
+            validate.require("actions", np.asarray(actions), offered, "be available in their rows")
+        self._check_floor()
+
+    def _check_shapes(self, inputs: Inputs) -> None:
+        columns: dict[str, Any] = {"actions": self.actions, "propensities": self.propensities}
+        columns[f"{self._units.name}s"] = self._outcomes
+        if self.groups is not None:
+            columns["groups"] = self.groups
+        validate.one_per_row(**columns)
+        validate.columns(**columns)
+        for name, part in inputs.parts.items():
+            if part.shape[0] != len(self):
+                raise ValueError(f"{name} has {part.shape[0]} rows, but actions has {len(self)}")
+        for name, width in _widths(inputs).items():
+            if width != self.n_actions:
+                raise ValueError(f"{name} has {width} actions, but the log has {self.n_actions}")
+
+    def _check_floor(self) -> None:
+        if self.min_propensity is None:
+            return
+        on_offer = self.n_actions if self.available is None else self.available.sum(axis=1)
+        faults = floor_faults(self.propensities, floor=self.min_propensity, on_offer=on_offer)
+        hint = floor_hint(self._option_names)
+        for rule, bad in faults.items():
+            validate.require("propensities", self.propensities, ~bad, rule, hint)
 
     @property
     def unit_rewards(self) -> Floats:
         """The outcomes rescaled to [0, 1], so that higher is better."""
-        return units_of(self).unit_rewards(outcomes_of(self))
+        return self._units.unit_rewards(self._outcomes)
 
     def __len__(self) -> int:
         return len(self.actions)
 
     def __repr__(self) -> str:
-        features = "no" if self.contexts is None else self.contexts.shape[1]
         if self.action_features is not None:
-            features = f"{self.action_features.shape[2]} action"
-        outcome = "rewards" if self.costs is None else "costs"
+            features = f"{self.action_features.shape[2]} action features"
+        elif self.contexts is not None:
+            features = f"{self.contexts.shape[1]} features"
+        else:
+            features = "no features"
+        units = self._units
+        parts = [f"{len(self):,} rows", f"{self.n_actions} actions", features]
+        parts.append(f"{units.name}s in [{units.low:g}, {units.high:g}]")
+        if self.time_ordered:
+            parts.append("in time order")
+        return f"Log({', '.join(parts)})"
+
+    @property
+    def _units(self) -> Units:
         low, high = self.value_range
-        return (
-            f"Log({len(self):,} rows, {self.n_actions} actions, {features} features, "
-            f"{outcome} in [{low:g}, {high:g}]{', in time order' * self.time_ordered})"
+        return Units(low=low, high=high, costs=self.costs is not None)
+
+    @property
+    def _outcomes(self) -> Floats:
+        outcomes = self.rewards if self.costs is None else self.costs
+        assert outcomes is not None
+        return outcomes
+
+    @property
+    def _inputs(self) -> Inputs:
+        if self.contexts is None and self.action_features is None:
+            raise ValueError("log has no contexts to learn from; a column of ones will do for none")
+        return Inputs(
+            contexts=self.contexts, available=self.available, action_features=self.action_features
         )
+
+    @property
+    def _features(self) -> Matrix:
+        return self._inputs.features
+
+    @property
+    def _action_set(self) -> Actions:
+        return Actions(number=self.n_actions, labels=self.action_labels)
+
+    @property
+    def _logged_actions(self) -> set[Hashable]:
+        names = self._action_set.names
+        return {names[action] for action in np.unique(self.actions).tolist()}
+
+    @property
+    def _column_labels(self) -> tuple[Hashable, ...] | None:
+        """For a learned policy. With action features, its columns are any actions it is given."""
+        return self.action_labels if self.action_features is None else None
+
+    @property
+    def _independent_rows(self) -> Indices:
+        """Every row, or the first of each group. Tests of a log's honesty use only these."""
+        if self.groups is None:
+            return np.arange(len(self))
+        return np.unique(self.groups, return_index=True)[1]
+
+    def _subset(self, rows: Indices) -> Self:
+        """These rows alone, in this order. The result holds nothing of any other row."""
+        columns = {}
+        for name in ("actions", "propensities", "rewards", "costs", "available"):
+            column = getattr(self, name)
+            if column is not None:
+                columns[name] = validate.frozen(column[rows])
+        return self._altered(
+            contexts=None if self.contexts is None else self.contexts[rows],
+            action_features=None if self.action_features is None else self.action_features[rows],
+            groups=None if self.groups is None else _group_numbers(self.groups[rows]),
+            _context_frame=None,
+            **columns,
+        )
+
+    def _altered(self, **attributes: Any) -> Self:
+        """A copy with other attributes, which are not checked again."""
+        altered = copy.copy(self)
+        vars(altered).update(attributes)
+        return altered
 
 
 def checked_log(log: Log) -> Log:
@@ -175,101 +254,82 @@ def checked_log(log: Log) -> Log:
 
 
 def checked_floor(min_propensity: float | None) -> float | None:
-    # A smaller floor would allow weights beyond a histogram's last knot.
     if min_propensity is None:
         return None
+    # A smaller floor would allow weights beyond a histogram's last knot.
     return validate.scalar("min_propensity", min_propensity, "[1e-9, 1]")
 
 
-def floor_faults(propensities: Floats, floor: float, offers: int | Indices) -> dict[str, Bools]:
+def floor_faults(
+    propensities: Floats, *, floor: float, on_offer: int | Indices
+) -> dict[str, Bools]:
     """The rows that contradict a floor, by rule, given the number of actions on offer."""
+    too_small = propensities < FLOOR_ROUNDING * floor
+    # The slack is for a propensity such as 2/3 that was stored as 0.67.
+    too_large = propensities + (on_offer - 1) * floor > 1.01
     return {
-        f"be at least min_propensity, {floor:.6g}": propensities < FLOOR_ROUNDING * floor,
-        # The slack is for a propensity such as 2/3 that was stored as 0.67.
-        f"leave min_propensity, {floor:.6g}, for each other action": (
-            propensities + (offers - 1) * floor > 1.01
-        ),
+        f"be at least min_propensity, {floor:.6g}": too_small,
+        f"leave min_propensity, {floor:.6g}, for each other action": too_large,
     }
 
 
-def refuse_ordered_groups(time_ordered: object) -> None:
-    if time_ordered:
-        raise ValueError(
-            "groups cannot be combined with a time order: a logging policy that learns from one "
-            "group's rows makes the other groups depend on them, and no guarantee is proved there"
-        )
+def _widths(inputs: Inputs) -> dict[str, int]:
+    """The number of actions in each part that has a column for each."""
+    return {name: part.shape[1] for name, part in inputs.parts.items() if name != "contexts"}
 
 
-def independent_rows(log: Log) -> Indices:
-    """Every row, or the first of each group. Tests of a log's honesty use only these."""
-    return np.arange(len(log)) if log.groups is None else np.unique(log.groups, True)[1]
+def _checked_outcomes(
+    name: str, outcomes: ArrayLike | None, value_range: tuple[float, float]
+) -> Floats | None:
+    if outcomes is None:
+        return None
+    low, high = value_range
+    values = validate.numbers(name, outcomes)
+    in_range = (values >= low) & (values <= high)
+    validate.require(name, values, in_range, f"lie in value_range [{low:g}, {high:g}]")
+    return validate.frozen(values)
 
 
-def units_of(log: Log) -> Units:
-    return Units(*log.value_range, costs=log.costs is not None)
+def _checked_propensities(propensities: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    values = validate.within("propensities", propensities, "(0, 1]")
+    if values.ndim == 0:
+        values = np.broadcast_to(values, shape)
+    return validate.frozen(values)
 
 
-def outcomes_of(log: Log) -> Floats:
-    outcomes = log.rewards if log.costs is None else log.costs
-    assert outcomes is not None
-    return outcomes
-
-
-def inputs_of(log: Log) -> Inputs:
-    if checked_log(log).contexts is None and log.action_features is None:
-        raise ValueError("log has no contexts to learn from; a column of ones will do for none")
-    return Inputs(log.contexts, log.available, log.action_features)
-
-
-def features_of(log: Log) -> Matrix:
-    return inputs_of(log).features
-
-
-def column_labels(log: Log) -> tuple[Hashable, ...] | None:
-    """For a learned policy. With action features, its columns are whatever actions it is given."""
-    return log.action_labels if log.action_features is None else None
-
-
-def subset(log: Log, rows: Indices) -> Log:
-    """These rows alone, in this order."""
-    outcomes = {"rewards" if log.costs is None else "costs": outcomes_of(log)[rows]}
-    columns = vars(inputs_of(log)[rows]) | outcomes
-    columns["groups"] = None if log.groups is None else log.groups[rows]
-    return altered(log, log.actions[rows], propensities=log.propensities[rows], **columns)
-
-
-def altered(log: Log, actions: Indices, **changes: Any) -> Log:
-    """A log with labels is made from the actions' names, although it keeps their indices."""
-    names = None if log.action_labels is None else np.fromiter(log.action_labels, dtype=object)
-    return replace(log, actions=actions if names is None else names[actions], **changes)
-
-
-def _group_numbers(groups: ArrayLike) -> NDArray[Any]:
+def _group_numbers(groups: ArrayLike | None) -> Indices | None:
+    if groups is None:
+        return None
     # A list of text with a NaN in it would otherwise turn the NaN into text too.
     ids = np.asarray(groups, dtype=object if isinstance(groups, list) else None)
     try:
-        validate.require("groups", ids, (ids == ids), "name a group")
-        return np.unique(ids, return_inverse=True)[1].reshape(ids.shape)
+        # Only a missing id differs from itself.
+        validate.require("groups", ids, ids == ids, "name a group")
+        _, numbers = np.unique(ids, return_inverse=True)
     except TypeError:
         raise ValueError("groups must be all text or all numbers, with none missing") from None
+    return validate.frozen(numbers.reshape(ids.shape))
 
 
 def _action_indices(
-    actions: ArrayLike, labels: tuple[Hashable, ...] | None, n_actions: int | None
-) -> tuple[Floats, int]:
-    total = None if n_actions is None else validate.count("n_actions", n_actions)
+    actions: ArrayLike, *, labels: tuple[Hashable, ...] | None, n_actions: int | None
+) -> tuple[Indices, int]:
+    """Each row's action as an index, and the number of actions."""
+    if n_actions is not None:
+        n_actions = validate.count("n_actions", n_actions)
     if labels is None:
         try:
-            indices = validate.numbers("actions", actions)
+            numbers = validate.numbers("actions", actions)
         except ValueError:
             raise ValueError("actions must be integers, unless action_labels is given") from None
-        validate.whole("actions", indices, f"[0, {total or 2**31})")
-        return indices, total or int(indices.max(initial=0)) + 1
-    if total not in (None, len(labels)):
-        raise ValueError(f"n_actions is {total}, but action_labels has {len(labels)} members")
-    position = {label: index for index, label in enumerate(labels)}
+        indices = validate.whole("actions", numbers, f"[0, {n_actions or 2**31})").astype(np.intp)
+        return validate.frozen(indices), n_actions or int(indices.max(initial=0)) + 1
+    if n_actions not in (None, len(labels)):
+        raise ValueError(f"n_actions is {n_actions}, but action_labels has {len(labels)} members")
     names = np.asarray(actions, dtype=object)
-    found = [position.get(name, -1.0) if isinstance(name, Hashable) else -1 for name in names.flat]
-    indices = np.reshape(found, names.shape)
+    try:
+        indices = positions(names.flat, among=labels).reshape(names.shape)
+    except TypeError:
+        raise ValueError("actions must be members of action_labels, one for each row") from None
     validate.require("actions", names, indices >= 0, "be members of action_labels")
-    return indices, len(labels)
+    return validate.frozen(indices), len(labels)

@@ -1,19 +1,18 @@
-"""The policy that comes with a certificate: a mixture of the policies that were scored."""
+"""The policies that come with a certificate, and the greedy and Gaussian ones that they mix."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from crm import _validation as validate
+from crm._objects.archive import Arrays, Header
 from crm._objects.gaussian import win_probabilities
 from crm._objects.inputs import Inputs, linear_scores, restricted, squared_lengths
 from crm._objects.log import Log
-from crm._objects.policies import ArrayPolicy, Certificate, MixedLogitPolicy, Policy
-from crm._objects.results import Guarantee
-from crm._validation import Bools, Floats, Indices, Matrix, MatrixLike
+from crm._objects.policy import ArrayPolicy, Policy
+from crm._objects.softmax import MixedLogitPolicy
+from crm._validation import Bools, Floats, Indices, Matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,33 +36,37 @@ class ArgmaxPolicy(ArrayPolicy):
                 array.flags.writeable = False
 
     @property
-    def shared(self) -> bool:
+    def _shared(self) -> bool:
         return self.weights.ndim == 1
 
-    def distribution(self, inputs: Inputs) -> Floats:
-        scores = self.scores(inputs)
+    def _distribution(self, inputs: Inputs) -> Floats:
+        scores = self._scores(inputs)
+        available = inputs.choices(scores.shape)
         if self.mean is None:
-            return greedy(scores, inputs.choices(scores.shape))
-        x, columns = inputs.features_for(self.shared), slice(None) if self.shared else self.actions
+            return greedy(scores, available)
+        x = inputs.features_for(shared=self._shared)
+        columns = slice(None) if self._shared else self.actions
         scores[:, columns] += linear_scores(x, self.mean) * inverse_lengths(x)
-        scores[~(available := inputs.choices(scores.shape))] = -np.inf
+        scores[~available] = -np.inf
         chosen = np.zeros(scores.shape)
         chosen[:, columns] = win_probabilities(np.nan_to_num(scores[:, columns]))
         # In a row where none of its actions is available, this leaves it to play uniformly.
         return restricted(chosen, available)
 
-    def scores(self, inputs: Inputs) -> Floats:
+    def _scores(self, inputs: Inputs) -> Floats:
         """The linear scores, with minus infinity for an action that is not among ``actions``."""
-        own = linear_scores(inputs.features_for(self.shared), self.weights)
-        if self.shared or np.array_equal(self.actions, np.arange(self.n_actions)):
+        own = linear_scores(inputs.features_for(shared=self._shared), self.weights)
+        if self._shared or np.array_equal(self.actions, np.arange(self.n_actions)):
             return own
         scores = np.full((len(own), self.n_actions), -np.inf)
         scores[:, self.actions] = own
         return scores
 
-    def probabilities(self, contexts: MatrixLike) -> Floats:
-        """One column for each of ``actions``."""
-        return self.predict_proba(contexts)[:, self.actions]
+    def _state(self) -> tuple[Header, Arrays]:
+        arrays: Arrays = {"actions": self.actions, "weights": self.weights}
+        if self.mean is not None:
+            arrays["mean"] = self.mean
+        return self._header("argmax") | {"n_actions": self.n_actions}, arrays
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,64 +77,72 @@ class Mixture(ArrayPolicy):
     sizes: list[int]
     n_actions: int
     explore: float
-    guarantee: Guarantee
 
-    @cached_property
-    def certificate(self) -> Certificate:
-        return Certificate(policy=self, **vars(self.guarantee))
-
-    def distribution(self, inputs: Inputs) -> Floats:
+    def _distribution(self, inputs: Inputs) -> Floats:
         pairs = zip(self.stages, self.sizes, strict=True)
-        total = sum(size * stage.distribution(inputs) for stage, size in pairs)
+        total = sum(size * stage._distribution(inputs) for stage, size in pairs)
         return with_exploration(np.asarray(total) / sum(self.sizes), inputs, self.explore)
 
+    def _state(self) -> tuple[Header, Arrays]:
+        header = self._header("mixture")
+        header.update(sizes=self.sizes, n_actions=self.n_actions, explore=self.explore, stages=[])
+        arrays = {}
+        for index, stage in enumerate(self.stages):
+            stage_header, stage_arrays = stage._state()
+            header["stages"].append(stage_header)
+            arrays.update({f"{name}_{index}": array for name, array in stage_arrays.items()})
+        return header, arrays
+
     def __repr__(self) -> str:
-        first, kind = self.stages[0], "learned policies:"
+        first = self.stages[0]
+        kind = "learned"
         size = f"{self.n_actions} actions"
         if isinstance(first, ArgmaxPolicy):
-            kind = "greedy policies:" if first.mean is None else "Gaussian policies:"
-            shared, features = first.shared, len(first.weights)
-            size = f"{features} action features" if shared else f"{features} features, {size}"
-        return f"<mixture of {len(self.stages)} {kind} {size}, explore {self.explore:g}>"
+            kind = "greedy" if first.mean is None else "Gaussian"
+            if first._shared:
+                size = f"{len(first.weights)} action features"
+            else:
+                size = f"{len(first.weights)} features, {size}"
+        return f"<mixture of {len(self.stages)} {kind} policies: {size}, explore {self.explore:g}>"
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class CertifiedMixedLogit(MixedLogitPolicy):
+class ExploringMixedLogit(MixedLogitPolicy):
     """A mixed logit among ``actions``, which with chance ``explore`` takes any action."""
 
     actions: Indices
     explore: float
-    guarantee: Guarantee
 
     def __init__(
         self,
+        *,
         mean: Floats,
         variance: float,
+        draws: int,
         actions: Indices,
         explore: float,
-        guarantee: Guarantee,
-        **options: Any,
+        action_labels: Sequence[Hashable] | None,
     ) -> None:
-        super().__init__(mean, variance, **options)
-        vars(self).update(actions=validate.frozen(actions), explore=explore, guarantee=guarantee)
+        super().__init__(mean, variance, draws=draws, action_labels=action_labels)
+        vars(self).update(actions=validate.frozen(actions), explore=explore)
 
-    @cached_property
-    def certificate(self) -> Certificate:
-        return Certificate(policy=self, **vars(self.guarantee))
-
-    def distribution(self, inputs: Inputs) -> Floats:
+    def _distribution(self, inputs: Inputs) -> Floats:
         among = inputs
-        if self.mean.ndim > 1:
+        if self.mean.ndim == 2:
             shape = len(inputs), self.mean.shape[1]
             among = replace(inputs, available=inputs.choices(shape, self.actions))
-        return with_exploration(super().distribution(among), inputs, self.explore)
+        return with_exploration(super()._distribution(among), inputs, self.explore)
+
+    def _state(self) -> tuple[Header, Arrays]:
+        header, arrays = super()._state()
+        return header | {"explore": self.explore}, arrays | {"actions": self.actions}
 
 
 def argmax_among(log: Log, actions: Indices, weights: Floats) -> ArgmaxPolicy:
     """From weights for all the log's actions, the policy that chooses among only these."""
-    return ArgmaxPolicy(
-        log.n_actions, actions, weights[:, actions] if weights.ndim > 1 else weights
-    )
+    if weights.ndim == 2:
+        weights = weights[:, actions]
+    return ArgmaxPolicy(n_actions=log.n_actions, actions=actions, weights=weights)
 
 
 def greedy(scores: Floats, available: Bools) -> Floats:

@@ -12,10 +12,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 _QUIET_SECONDS = 2.0
+_SECONDS_BETWEEN_REDRAWS = 0.5
+_SECONDS_BETWEEN_LINES = 5.0
 
 
 @dataclass
-class _Line:
+class _StatusLine:
     title: str
     start: float
     due: float
@@ -25,30 +27,42 @@ class _Line:
     width: int = 0
 
 
-_LINE: ContextVar[_Line | None] = ContextVar("progress", default=None)
+_LINE: ContextVar[_StatusLine | None] = ContextVar("progress", default=None)
 
 
 @contextmanager
 def progress_line(title: str, enabled: bool) -> Iterator[None]:
     """Work that ends within two seconds prints nothing."""
-    now, redraws = time.monotonic(), enabled and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-    line = _Line(title, now, now + _QUIET_SECONDS, redraws)
-    token = _LINE.set(line if enabled else None)
+    line = None
+    if enabled:
+        now = time.monotonic()
+        redraws = sys.stderr.isatty() or "ipykernel" in sys.modules
+        line = _StatusLine(title=title, start=now, due=now + _QUIET_SECONDS, redraws=redraws)
+    token = _LINE.set(line)
     try:
         yield
     finally:
         _LINE.reset(token)
-        if line.redraws and line.width:
-            sys.stderr.write(f"\r{'':{line.width}}\r")
+        if line is not None and line.width:
+            sys.stderr.write("\r" + " " * line.width + "\r")
 
 
 def report_progress(stage: str = "", title: str = "") -> None:
     """Call this often. With no arguments it only refreshes the elapsed time."""
-    if (line := _LINE.get()) is None:
+    line = _LINE.get()
+    if line is None:
         return
-    now, line.stage, line.title = time.monotonic(), stage or line.stage, title or line.title
-    if now >= line.due:
-        text = f"{line.title}: {line.stage} ({now - line.start:.0f} s)"
-        line.due, line.width = now + (0.5 if line.redraws else 5), max(line.width, len(text))
-        sys.stderr.write(f"\r{text:{line.width}}" if line.redraws else f"{text}\n")
-        sys.stderr.flush()
+    line.stage = stage or line.stage
+    line.title = title or line.title
+    now = time.monotonic()
+    if now < line.due:
+        return
+    text = f"{line.title}: {line.stage} ({now - line.start:.0f} s)"
+    if line.redraws:
+        line.due = now + _SECONDS_BETWEEN_REDRAWS
+        line.width = max(line.width, len(text))
+        sys.stderr.write("\r" + text.ljust(line.width))
+    else:
+        line.due = now + _SECONDS_BETWEEN_LINES
+        sys.stderr.write(text + "\n")
+    sys.stderr.flush()

@@ -32,30 +32,35 @@ class Splitter:
 
     @classmethod
     def shuffled(cls, n: int, seed: int) -> Self:
-        return cls(np.random.default_rng(seed).permutation(n), np.arange(n + 1), False)
+        order = np.random.default_rng(seed).permutation(n)
+        return cls(order=order, allowed_cuts=np.arange(n + 1), follows_time=False)
 
     @classmethod
     def by_group(cls, groups: Indices, seed: int) -> Self:
         """Shuffle whole groups, which are numbered from 0, and cut only between them."""
         places = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
         ends = np.cumsum(np.bincount(places))
-        return cls(np.argsort(places, kind="stable"), np.insert(ends, 0, 0), False)
+        order = np.argsort(places, kind="stable")
+        return cls(order=order, allowed_cuts=np.insert(ends, 0, 0), follows_time=False)
 
     @classmethod
     def by_time(cls, times: Floats) -> Self:
         """Rows with equal times may be in any order, so no cut falls between them."""
         order = np.argsort(times, kind="stable")
+        if len(times) == 1:
+            return cls(order=order, allowed_cuts=np.ones(1, np.intp), follows_time=True)
         changes = 1 + np.flatnonzero(np.diff(times[order]))
-        if len(times) > 1 and not len(changes):
+        if not len(changes):
             raise ValueError("time is the same in every row, so it cannot put them in order")
-        return cls(order, changes if len(changes) else np.ones(1, np.intp), True)
+        return cls(order=order, allowed_cuts=changes, follows_time=True)
 
     @classmethod
     def of(cls, log: Log, seed: int) -> Self:
         if log.groups is not None:
             return cls.by_group(log.groups, seed)
-        n = len(log)
-        return cls.by_time(np.arange(float(n))) if log.time_ordered else cls.shuffled(n, seed)
+        if log.time_ordered:
+            return cls.by_time(np.arange(len(log), dtype=float))
+        return cls.shuffled(len(log), seed)
 
     def splits(self, method: str) -> list[Split]:
         """One split for each cut. In a log of one row, no row follows the cut."""
@@ -72,21 +77,28 @@ class Splitter:
 
     def _cut(self, share: float) -> int:
         if self.follows_time:
-            return self._nearest(max(1, int(share * len(self.order))))
+            return self._nearest(int(share * len(self.order)))
         # Groups are counted, and not their rows, so that no cut depends on a later group's size.
-        return int(self.allowed_cuts[max(1, int(share * (len(self.allowed_cuts) - 1)))])
+        n_groups = len(self.allowed_cuts) - 1
+        return int(self.allowed_cuts[max(1, int(share * n_groups))])
 
     def _nearest(self, cut: int) -> int:
         return int(self.allowed_cuts[np.abs(self.allowed_cuts - cut).argmin()])
 
     def _split(self, start: int, end: int) -> Split:
-        parts = self.order[:start], self.order[start:end]
+        earlier = self.order[:start]
+        following = self.order[start:end]
+        if self.follows_time:
+            return Split(earlier=earlier, following=following)
         # Where the order means nothing, sorted rows are faster to copy.
-        return Split(*(parts if self.follows_time else map(np.sort, parts)))
+        return Split(earlier=np.sort(earlier), following=np.sort(following))
 
 
 def validation_split(log: Log, rng: np.random.Generator) -> Split:
     """Set a fifth of the rows aside, to choose among fits to the others."""
-    order = np.arange(len(log))[::-1] if log.time_ordered else rng.permutation(len(log))
+    if log.time_ordered:
+        order = np.arange(len(log))[::-1]
+    else:
+        order = rng.permutation(len(log))
     held, train = np.split(order, [int(_VALIDATION_SHARE * len(log))])
-    return Split(np.sort(train), np.sort(held))
+    return Split(earlier=np.sort(train), following=np.sort(held))

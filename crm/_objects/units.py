@@ -25,10 +25,13 @@ class Units:
     def name(self) -> str:
         return "cost" if self.costs else "reward"
 
-    def unit_rewards(self, values: Floats) -> Floats:
-        return (self.high - values if self.costs else values - self.low) / self.span
+    def unit_rewards(self, outcomes: Floats) -> Floats:
+        if self.costs:
+            return (self.high - outcomes) / self.span
+        return (outcomes - self.low) / self.span
 
     def value(self, unit_reward: float) -> float:
+        """The outcome that a reward in [0, 1] stands for."""
         share = 1 - unit_reward if self.costs else unit_reward
         return float(self.low * (1 - share) + self.high * share)
 
@@ -38,10 +41,18 @@ class Units:
 
     def text(self, value: float, towards: Literal["down", "up", "nearest"] = "nearest") -> str:
         """Enough digits for the range, and for a click rate. Round a guarantee to its safe side."""
-        exact, last_place = Decimal(repr(float(value))), Decimal(self.span).adjusted() - 4
-        last_place = max(
-            last_place - 11, min(last_place, exact.adjusted() - 2), exact.adjusted() - 16
-        )
-        step, context = Decimal(1).scaleb(last_place), Context(rounding=_ROUNDINGS[towards])
-        rounded = context.plus(exact.quantize(step, context=context)).normalize(context)
-        return f"{rounded or Decimal(0):{'f' if rounded.adjusted() < 12 else 'g'}}"
+        exact = Decimal(repr(float(value)))
+        # Places are powers of ten. Show five digits of the range and three of the value, but none
+        # that is only the rounding error of either.
+        range_place = Decimal(self.span).adjusted()
+        value_place = exact.adjusted()
+        wanted = min(range_place - 4, value_place - 2)
+        last_place = max(wanted, range_place - 15, value_place - 16)
+
+        context = Context(rounding=_ROUNDINGS[towards])
+        rounded = exact.quantize(Decimal(1).scaleb(last_place), context=context).normalize(context)
+        if rounded.is_zero():
+            return "0"
+        if rounded.adjusted() < 12:
+            return f"{rounded:f}"
+        return f"{rounded:g}"

@@ -1,48 +1,228 @@
-"""Lay out labelled lines and tables, as text for a terminal and as HTML for a notebook."""
+"""The sentences in which a result is put to its reader. Nothing here decides anything."""
 
-import textwrap
-from html import escape
-from typing import TypeAlias
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
 
-Line: TypeAlias = tuple[str, str]
+from crm._objects.display import Line
+from crm._objects.units import Units
 
-_GLUE = "\N{NO-BREAK SPACE}"
-_CELL = 'style="text-align: left; vertical-align: top; padding: 0.2em 0.6em"'
+LOGGER = "the logged policy"
+
+# These are reasons for giving no guarantee.
+TRAINED_HERE = (
+    "The policy was trained on rows of this same log, so these figures are not a valid "
+    "certificate. Use the one that it was learned with, or a fresh log."
+)
+IMPOSSIBLE_WEIGHTS = (
+    "No guarantee is given, because the mean weight is provably above 1. The propensities are "
+    "suspect: rounding, such as 1/3 stored as 0.33, does this. So does a feature that reveals the "
+    "action, or a policy that was fitted to the rows that score it."
+)
+
+# These are assumptions.
+GROUPED = (
+    "independent groups, from the same source as future ones, in which no action changes the "
+    "number of rows or another row's context, propensities or outcome; a logging policy that did "
+    "not learn from this log"
+)
+DRAWN_INDEPENDENTLY = (
+    "contexts and outcomes drawn independently, from the same source as future ones"
+)
+OFFERS = "available actions that no earlier action changed, and that the policy is always told"
+
+_MOST_LISTED = 6
 
 
-def unbroken(phrase: str) -> str:
-    """Keep a phrase on one line, because scripts search the output for it."""
-    return phrase.replace(" ", _GLUE)
+@dataclass(frozen=True)
+class OptionNames:
+    """What a message tells the user to type. By default, these are the arguments of a ``Log``."""
+
+    floor: str = "min_propensity="
+    available: str = "available="
+    groups: str = "groups="
+    time_order: str = "time_ordered=True"
 
 
-def plain_lines(lines: list[Line]) -> str:
-    wrapper = textwrap.TextWrapper(88, subsequent_indent=" " * 11, break_on_hyphens=False)
-    wrapped = (wrapper.fill(f"{label + ':':11}{text}") for label, text in lines)
-    return "\n".join(wrapped).replace(_GLUE, " ")
-
-
-def plain_table(rows: list[list[str]]) -> str:
-    # A line break or an escape code in a label must not disturb the terminal.
-    rows = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-def html_lines(lines: list[Line]) -> str:
-    return _html([_cell("th", label) + _cell("td", text) for label, text in lines])
-
-
-def html_table(rows: list[list[str]]) -> str:
-    return _html(
-        ["".join(_cell("td" if i else "th", c) for c in row) for i, row in enumerate(rows)]
+def floor_hint(options: OptionNames) -> str:
+    return (
+        "The floor must be a probability that every available action had in every row, by design. "
+        f"If the actions on offer differ by row, list them with {options.available}."
     )
 
 
-def _cell(tag: str, text: str) -> str:
-    return f"<{tag} {_CELL}>{escape(text.replace(_GLUE, ' '))}</{tag}>"
+def floor_assumptions(floor: float | None) -> list[str]:
+    if floor is None:
+        return []
+    return [
+        f"every available action had a probability of at least {floor:.6g} in every row, by design",
+        "policies that keep to those actions",
+    ]
 
 
-def _html(rows: list[str]) -> str:
-    # These classes keep MathJax from reading a dollar sign in a label as the start of a formula.
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
+def counted(number: int, noun: str) -> str:
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}s"
+
+
+def confidence(delta: float, *, anytime: bool = False, together: bool = False) -> str:
+    percent = (100 - 100 * Decimal(repr(delta))).normalize()
+    text = f"with {percent:f}% confidence"
+    if anytime:
+        text += " at every length of the log"
+    if together:
+        text += " for all candidates at once"
+    return text
+
+
+def ends(units: Units, lower: float, upper: float, *, between: str) -> str:
+    """Each end is rounded outward."""
+    return f"{units.text(lower, 'down')} {between} {units.text(upper, 'up')}"
+
+
+def log_lines(units: Units, *, n: int, mean: float, groups: int | None) -> list[Line]:
+    better = "lower" if units.costs else "higher"
+    summary = f"{counted(n, 'row')}, mean {units.name} {units.text(mean)}"
+    lines = [("Log", f"{summary} (range {units.low:g} to {units.high:g}; {better} is better)")]
+    if groups is not None:
+        meaning = "every mean and guarantee is for the mean group, however many rows each has"
+        lines.append(("Groups", f"{groups:,}; {meaning}"))
+    return lines
+
+
+def estimates(
+    units: Units,
+    *,
+    ips: float,
+    snips: float | None,
+    doubly_robust: float | None,
+    effective_size: float,
+    grouped: bool,
+) -> str:
+    if snips is None:
+        return "none, because the candidate takes no logged action"
+    found = [f"{units.text(snips)} (SNIPS)", f"{units.text(ips)} (IPS)"]
+    if doubly_robust is not None:
+        found.insert(0, f"{units.text(doubly_robust)} (DR)")
+    noun = "groups" if grouped else "rows"
+    return f"{', '.join(found)}, from {effective_size:,.0f} effective {noun}"
+
+
+def interval(units: Units, *, lower: float, upper: float, confidence: str) -> str:
+    return f"mean {units.name} between {ends(units, lower, upper, between='and')}, {confidence}"
+
+
+def one_sided(units: Units, *, lower: float, upper: float, confidence: str, vacuous: bool) -> str:
+    if units.costs:
+        text = f"mean cost at most {units.text(upper, 'up')}, {confidence}"
+    else:
+        text = f"mean reward at least {units.text(lower, 'down')}, {confidence}"
+    if vacuous:
+        text += " (vacuous)"
+    return text
+
+
+def gain(
+    units: Units, *, estimate: float | None, lower: float, upper: float, confidence: str
+) -> str:
+    text = f"at least {ends(units, lower, upper, between='and at most')}, each {confidence}"
+    if estimate is None:
+        return text
+    return f"about {units.text(estimate)}; {text}"
+
+
+def undecided(*, subject: str, baseline: str) -> str:
+    return f"the case for {subject} is undecided: this log cannot show that it beats {baseline}"
+
+
+def better(units: Units, *, subject: str, baseline: str, margin: float) -> str:
+    text = f"{subject} is better: it beats {baseline} by at least {units.text(margin, 'down')}"
+    if baseline == LOGGER:
+        text += (
+            " (if that policy changed, this is its average over the scored rows, and today's may "
+            "be better)"
+        )
+    return text
+
+
+def worse(units: Units, *, subject: str, baseline: str, margin: float) -> str:
+    shortfall = units.text(margin, "down")
+    text = f"{subject} is worse: it falls short of {baseline} by at least {shortfall}"
+    if baseline == LOGGER:
+        text += " (if that policy changed, this is its average over the scored rows)"
+    return text
+
+
+def rows_needed(rows: int) -> str:
+    return (
+        f"an estimated {rows:,} rows in a new log, to decide four times in five if the gain is as "
+        "estimated. This is no guarantee."
+    )
+
+
+def ranking(name: str, *, is_clear: bool) -> str:
+    if is_clear:
+        return f"{name!r} has the best estimate, and is better than every other candidate"
+    return f"{name!r} has the best estimate, and is not shown to beat every other candidate"
+
+
+def margin(units: Units, terms: Mapping[str, float]) -> str:
+    names = {"confidence": "confidence", "kl": "KL", "choices": "choices"}
+    nats = [f"{terms[term]:.1f} for {name}" for term, name in names.items() if terms[term]]
+    text = f"{units.text(terms['margin'])} for chance (nats: {', '.join(nats)})"
+    if terms["explore"]:
+        text += f", {units.text(terms['explore'])} for exploring"
+    return text
+
+
+def theorem_lines(terms: Mapping[str, float]) -> list[Line]:
+    """The parts of London and Sandler's bound. Its risks are for rewards rescaled to [0, 1]."""
+    if terms["prior_rows"]:
+        centre = f"a fit to {terms['prior_rows']:,} other rows"
+    else:
+        centre = "the logging policy's"
+    patterns = {
+        "Theorem": "London and Sandler's Theorem {theorem} at tau {tau:.3g}, the best of "
+        "{settings} settings that share delta",
+        "Prior": "mean {prior_scale:g} times {centre}, variance {prior_variance:.3g}",
+        "Posterior": "mean {distance:.3g} from the prior's, variance {variance:.3g}, "
+        "{dim:,} weights",
+        "Risk": "{softmax_risk:.4f} estimated for the softmax, at most {risk_bound:.4f} by "
+        "the theorem, plus {probability_error:.2g} for the computed probabilities",
+    }
+    return [(label, text.format(**terms, centre=centre)) for label, text in patterns.items()]
+
+
+def beats_single_actions(
+    units: Units, *, n_actions: int, margin: float, confidence: str, with_available: bool
+) -> str:
+    rivals = f"each of the log's {n_actions} single actions"
+    by = f"by at least {units.text(margin, 'down')}, {confidence}"
+    if with_available:
+        # A fixed ranking of the actions could do this, with no personalising.
+        return f"it beats {rivals}, with uniform play where that one is not available, {by}"
+    return f"it helps: it beats {rivals} {by}"
+
+
+def single_action_may_do(action: str | None) -> str:
+    return f"personalising has not been shown to help: always {action!r} may do as well"
+
+
+def single_action(action: str, *, in_every_row: bool) -> str:
+    if in_every_row:
+        return f"always {action!r}, which looks like the best single action"
+    return f"always {action!r}, unless it is exploring or that is not available"
+
+
+def largest_shares(shares: Mapping[str, float]) -> str:
+    names = sorted(shares, key=lambda name: -shares[name])
+    text = ", ".join(f"{name!r} {shares[name]:.0%}" for name in names[:_MOST_LISTED])
+    if len(names) > _MOST_LISTED:
+        text += f", and {len(names) - _MOST_LISTED} more"
+    return text
+
+
+def importances(shares: Mapping[str, float]) -> str:
+    meaning = "the share of its decisions that change if that feature is shuffled"
+    return f"{largest_shares(shares)} ({meaning})"

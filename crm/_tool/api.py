@@ -1,15 +1,17 @@
 """The public way in for tables. It loads the table engines only when it is called."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from typing import Any, Unpack
 
 from crm import _validation as validate
 from crm._certificates.api import Settings
 from crm._learning.own import LearnerLike
-from crm._objects.policies import Certificate, Policy
+from crm._objects.policy import Certificate, Policy
 from crm._objects.progress import progress_line
 from crm._objects.results import Comparison, Report
-from crm._tool.plot import PlotFile, check_plot, save_plot
+from crm._tool.log_options import LogOptions
 
 
 def evaluate_table(
@@ -24,20 +26,9 @@ def evaluate_table(
     baseline_action: str | None = None,
     reward_model: Mapping[Hashable, str] | None = None,
     anytime: bool = False,
-    action: str = "action",
-    reward: str | None = None,
-    cost: str | None = None,
-    propensity: str | float = "propensity",
-    min_propensity: str | float | None = None,
-    value_range: tuple[float, float] = (0, 1),
-    actions: Iterable[Hashable] | None = None,
-    available: str | None = None,
-    time: str | None = None,
-    group: str | None = None,
     delta: float = 0.05,
-    plot: PlotFile = None,
-    encoding: str | None = None,
     progress: bool = True,
+    **options: Unpack[LogOptions],
 ) -> Report:
     """:func:`evaluate`, in one pass over a table. Give exactly one of the first five options.
 
@@ -49,52 +40,45 @@ def evaluate_table(
         target_action: The column with the action that a deterministic candidate would take.
         uniform: The number of actions of a uniform candidate. With ``available``, it is the number
             in all, and the candidate is uniform over each row's available actions.
-        policy: A policy from :func:`learn_table`.
+        policy: A policy from :func:`learn_table`. Unless ``available`` names another, it reads
+            the column of available actions that it was learned with.
         always: The label of the one action that the candidate takes. In a row where that is not
             available, it takes any action that is.
         baseline: The label of an action to beat, in place of the logging policy.
         baseline_action: Or the column with the action that the baseline would take.
         reward_model: For every action's label, the column with its predicted outcome.
         anytime: As for :func:`evaluate`. New rows must come later in time than the old ones.
-        action: The column of logged actions. They are read as text.
-        reward: The column of outcomes, if higher is better. By default, ``"reward"``.
-        cost: The column of outcomes, if lower is better.
-        propensity: The column with the logging policy's probability of the logged action, or one
-            number for every row, such as ``"1/3"``. A column of that name wins.
-        min_propensity: As for :class:`Log`. It too may be a fraction.
-        value_range: The least and greatest outcome that is possible.
-        actions: Every action's label, if they are to be checked.
-        available: The column that lists each row's available actions, as a list or as labels
-            joined by ``|``. A policy chooses only among them, and a ``target_action`` must be one
-            of them. By default, the column that ``policy`` was learned with, if any.
-        time: A column of times or sequence numbers. The bounds hold in any order of the rows,
-            so it need only exist.
-        group: A column of ids, such as users: see ``groups`` in :class:`Log`. The pass then keeps
-            some sums for each group in memory.
         delta: The chance that a guarantee may fail.
-        plot: A PNG, SVG or PDF file, in which to draw the interval for the gain.
-        encoding: That of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
         progress: Whether a long pass reports on standard error.
+        options: What the table's columns hold: see :class:`LogOptions`.
 
     >>> crm.evaluate_table("shop.csv", uniform=3, value_range=(0, 20)).n
     20000
     """
     from crm._tool.columns import LogColumns
-    from crm._tool.evaluate import evaluation_of
+    from crm._tool.questions import GivenCandidates, evaluation_of
 
-    given = {"target": target, "target_action": target_action, "uniform": uniform}
-    chosen = {kind: [v] for kind, v in (given | {"always": always}).items() if v is not None}
-    if len(chosen) + (policy is not None) != 1:
+    if sum(each is not None for each in (target, target_action, uniform, policy, always)) != 1:
         raise ValueError("give exactly one of target, target_action, uniform, policy and always")
-    log = action, reward, cost, propensity, value_range, actions, time, available, min_propensity
-    rest = baseline, baseline_action, reward_model, anytime, delta
-    evaluation = evaluation_of(
-        chosen, {} if policy is None else {"": policy}, LogColumns.checked(*log, group), *rest
+    given = GivenCandidates(
+        always=[] if always is None else [always],
+        targets=[] if target is None else [target],
+        target_actions=[] if target_action is None else [target_action],
+        uniform=uniform,
+        policies={} if policy is None else {"": policy},
     )
-    check_plot(plot)
+    evaluation = evaluation_of(
+        given,
+        LogColumns.checked(options),
+        baseline=baseline,
+        baseline_action=baseline_action,
+        reward_model=reward_model,
+        anytime=anytime,
+        delta=delta,
+        together=False,
+    )
     with progress_line("evaluate", progress):
-        (report,) = evaluation.run(table, encoding).values()
-    save_plot(report, plot)
+        (report,) = evaluation.run(table).values()
     return report
 
 
@@ -110,20 +94,9 @@ def compare_table(
     baseline_action: str | None = None,
     reward_model: Mapping[Hashable, str] | None = None,
     anytime: bool = False,
-    action: str = "action",
-    reward: str | None = None,
-    cost: str | None = None,
-    propensity: str | float = "propensity",
-    min_propensity: str | float | None = None,
-    value_range: tuple[float, float] = (0, 1),
-    actions: Iterable[Hashable] | None = None,
-    available: str | None = None,
-    time: str | None = None,
-    group: str | None = None,
     delta: float = 0.05,
-    plot: PlotFile = None,
-    encoding: str | None = None,
     progress: bool = True,
+    **options: Unpack[LogOptions],
 ) -> Comparison:
     """:func:`compare`, in one pass over a table: :prf:ref:`many-candidates`.
 
@@ -135,23 +108,29 @@ def compare_table(
     ['free shipping', 'none', 'coupon']
     """
     from crm._tool.columns import LogColumns
-    from crm._tool.evaluate import evaluation_of
+    from crm._tool.questions import GivenCandidates, evaluation_of
 
     if not isinstance(policy, Mapping | None):
         raise ValueError('policy must map names to policies, as in {"new": policy}')
-    given = {"target": target, "target_action": target_action, "always": always}
-    chosen: dict[str, list[Any]] = {kind: _listed(kind, each) for kind, each in given.items()}
-    chosen["uniform"] = [] if uniform is None else [uniform]
-    log = action, reward, cost, propensity, value_range, actions, time, available, min_propensity
-    rest = baseline, baseline_action, reward_model, anytime, delta
-    evaluation = evaluation_of(
-        chosen, policy or {}, LogColumns.checked(*log, group), *rest, together=True
+    given = GivenCandidates(
+        always=_listed("always", always, of="labels"),
+        targets=_listed("target", target),
+        target_actions=_listed("target_action", target_action),
+        uniform=uniform,
+        policies=policy or {},
     )
-    check_plot(plot)
+    evaluation = evaluation_of(
+        given,
+        LogColumns.checked(options),
+        baseline=baseline,
+        baseline_action=baseline_action,
+        reward_model=reward_model,
+        anytime=anytime,
+        delta=delta,
+        together=True,
+    )
     with progress_line("compare", progress):
-        reports = Comparison.ranked(evaluation.run(table, encoding))
-    save_plot(reports, plot)
-    return reports
+        return Comparison._ranked(evaluation.run(table))
 
 
 def learn_table(
@@ -161,23 +140,12 @@ def learn_table(
     categorical: Iterable[str] = (),
     baseline: Hashable | None = None,
     baseline_action: str | None = None,
-    action: str = "action",
-    reward: str | None = None,
-    cost: str | None = None,
-    propensity: str | float = "propensity",
-    min_propensity: str | float | None = None,
-    value_range: tuple[float, float] = (0, 1),
-    actions: Iterable[Hashable] | None = None,
-    available: str | None = None,
-    time: str | None = None,
-    group: str | None = None,
     delta: float = 0.05,
     explore: float = 0.0,
     seed: int = 0,
     learner: LearnerLike | None = None,
-    plot: PlotFile = None,
-    encoding: str | None = None,
     progress: bool = True,
+    **options: Unpack[LogOptions],
 ) -> Certificate:
     """The sequential method of :func:`learn_certified`, on a table that fits in memory.
 
@@ -193,14 +161,11 @@ def learn_table(
             are scaled, and may have empty cells and outliers. Any other is one-hot encoded. With
             none, the method ``"holdout"`` finds the best single action, which is ``best_action``.
         categorical: Features to treat as categories even though they look like numbers or dates.
-        available: The column that lists each row's available actions. The policy remembers its
-            name, reads it from every table that it is given, and chooses only among those actions.
-        time: A column of times or sequence numbers. Give it if the logging policy may have learned
-            from earlier rows, so that every split follows time: :prf:ref:`adaptive-logs`.
         learner: As for :func:`learn_certified`. Its contexts are the encoded features: a column of
             ones, each scaled number with its indicators, and then the one-hot categories. With
             many categories they are a SciPy sparse matrix. The policy can be saved only if the
             learner returns policies of this package.
+        options: What the table's columns hold: see :class:`LogOptions`.
 
     The other arguments are those of :func:`evaluate_table` and :func:`learn_certified`.
 
@@ -208,33 +173,34 @@ def learn_table(
     >>> result.policy.action_labels
     ('coupon', 'free shipping', 'none')
     """
+    from crm._tool.candidates import baseline_of
     from crm._tool.columns import LogColumns
-    from crm._tool.evaluate import baseline_of
     from crm._tool.learn import learn_from
 
-    log = action, reward, cost, propensity, value_range, actions, time, available, min_propensity
-    columns = LogColumns.checked(*log, group)
-    rival = baseline_of(baseline, baseline_action, columns)
-    delta = validate.scalar("delta", delta, "(0, 1)")
-    explore = validate.scalar("explore", explore, "[0, 1]")
-    seed = validate.count("seed", seed, "[0, inf)")
-    given = {"features": features, "categorical": categorical}
-    names = [list(map(str, _listed(*pair))) for pair in given.items()]
-    # The sequential method mixes its fits, which need not agree on one action.
+    columns = LogColumns.checked(options)
+    feature_names = [str(name) for name in _listed("features", features)]
     settings = Settings(
-        "sequential" if names[0] else "holdout", delta, explore, seed, learner=learner
+        # The sequential method mixes its fits, which need not agree on one action.
+        method="sequential" if feature_names else "holdout",
+        delta=validate.scalar("delta", delta, "(0, 1)"),
+        explore=validate.scalar("explore", explore, "[0, 1]"),
+        seed=validate.count("seed", seed, "[0, inf)"),
+        learner=learner,
     )
-    check_plot(plot)
     with progress_line("learn", progress):
-        result = learn_from(
-            table, columns, names[0], names[1], encoding, settings, rival
-        ).certificate
-    save_plot(result, plot)
-    return result
+        return learn_from(
+            table,
+            columns=columns,
+            features=feature_names,
+            categorical=[str(name) for name in _listed("categorical", categorical)],
+            baseline=baseline_of(action=baseline, column=baseline_action, columns=columns),
+            settings=settings,
+        )
 
 
-def _listed(argument: str, given: Iterable[Any]) -> list[Any]:
+def _listed(argument: str, given: Iterable[Any], *, of: str = "column names") -> list[Any]:
+    if isinstance(given, str):
+        return [given]
     if not isinstance(given, Iterable):
-        kind = "labels" if argument == "always" else "column names"
-        raise ValueError(f"{argument} must be a list of {kind}")
-    return [given] if isinstance(given, str) else list(given)
+        raise ValueError(f"{argument} must be a list of {of}")
+    return list(given)

@@ -1,46 +1,49 @@
 """The ways to describe a candidate or a baseline by a table's columns or by an option."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from crm._evaluation.report import Named
-from crm._evaluation.summary import ByAction, Play, Signs, of_logged_actions, totals, training_signs
+from crm._evaluation.report import PolicyIdentity
+from crm._evaluation.summary import ByAction, PolicyTotals, Probabilities
+from crm._objects.inputs import entries_at
+from crm._objects.policy import Policy
 from crm._tool.batches import Batch, Faults
 from crm._tool.columns import LogColumns, Rows
 from crm._tool.features import encoded
-from crm._tool.names import Labels
+from crm._tool.names import Labels, label, listing
 from crm._tool.offers import Offers
 from crm._tool.policy import TablePolicy
-from crm._tool.predict import choices
+from crm._tool.predict import offered_among
 
 
-@dataclass(frozen=True)
-class Sight:
-    """One batch as a candidate sees it, with the places to note what is wrong there."""
+@dataclass(frozen=True, kw_only=True)
+class LogBatch:
+    """One batch of a log, with the places to note what is wrong there."""
 
     batch: Batch
     rows: Rows
     columns: LogColumns
     faults: Faults
+    # The rows with something that a policy's encoding lacks, counted by what to say of them.
     unknown: Counter[str] = field(default_factory=Counter)
-    # Whether the probabilities of all the actions are wanted, as for a baseline or a reward model.
-    whole: bool = True
+    # A baseline and a reward model need the probabilities of all the actions.
+    needs_every_action: bool = True
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Candidate(ABC):
     """``name`` is what a comparison calls it."""
 
     name: str
-    pattern: ClassVar[str]
 
     @property
-    def named(self) -> Named:
-        return Named(self.pattern.format(self.name))
+    @abstractmethod
+    def identity(self) -> PolicyIdentity: ...
 
     @property
     def reads(self) -> list[str]:
@@ -51,12 +54,14 @@ class Candidate:
         """The numeric columns among those that it reads, each with a hint for a bad cell."""
         return {}
 
-    def play(self, sight: Sight) -> Play:
-        raise NotImplementedError
+    @abstractmethod
+    def probabilities(self, part: LogBatch) -> Probabilities: ...
 
 
 class ProbabilityColumn(Candidate):
-    pattern = "the policy in column {!r}"
+    @property
+    def identity(self) -> PolicyIdentity:
+        return PolicyIdentity(f"the policy in column {self.name!r}")
 
     @property
     def reads(self) -> list[str]:
@@ -66,35 +71,37 @@ class ProbabilityColumn(Candidate):
     def numbers(self) -> dict[str, str]:
         return {self.name: " For labels, use --target-action."}
 
-    def play(self, sight: Sight) -> Play:
-        probabilities = sight.rows.numbers[self.name]
+    def probabilities(self, part: LogBatch) -> Probabilities:
+        logged = part.rows.numbers[self.name]
         hint = "It must be the candidate's probability of the logged action."
-        bad = (probabilities < 0) | (probabilities > 1)
-        sight.faults.note(sight.batch, self.name, bad, "lie in [0, 1]", hint)
-        binary = (
-            set(sight.rows.actions.names) <= {"0", "1"} and np.isin(probabilities, (0, 1)).all()
-        )
-        return Play(probabilities, None, Signs(like_actions=len(sight.batch) * bool(binary)))
+        part.faults.note(part.batch, self.name, (logged < 0) | (logged > 1), "lie in [0, 1]", hint)
+        like_actions = set(part.rows.actions.names) <= {"0", "1"} and np.isin(logged, (0, 1)).all()
+        totals = PolicyTotals(rows_like_actions=len(logged) if like_actions else 0)
+        return Probabilities(logged=logged, every=None, totals=totals)
 
 
 class ActionColumn(Candidate):
-    pattern = "the rule in column {!r}"
+    @property
+    def identity(self) -> PolicyIdentity:
+        return PolicyIdentity(f"the rule in column {self.name!r}")
 
     @property
     def reads(self) -> list[str]:
         return [self.name]
 
-    def play(self, sight: Sight) -> Play:
-        batch, (actions, *_), offers = sight.batch, sight.rows, sight.rows.offers
-        chosen = sight.columns.actions(batch, self.name, sight.faults)
-        if offers is not None:
-            hint = f"Column {sight.columns.available!r} does not list it."
-            sight.faults.note(
-                batch, self.name, offers.lack(chosen), "name an available action", hint
-            )
-        agree = chosen.positions_in(actions.names) == actions.indices
-        signs = Signs(totals(chosen.names, np.bincount(chosen.indices)))
-        return Play(agree.astype(float), _one_hot(chosen) if sight.whole else None, signs)
+    def probabilities(self, part: LogBatch) -> Probabilities:
+        chosen = part.columns.actions(part.batch, self.name, part.faults)
+        if part.rows.offers is not None:
+            hint = f"Column {part.columns.available!r} does not list it."
+            bad = part.rows.offers.lack(chosen)
+            part.faults.note(part.batch, self.name, bad, "name an available action", hint)
+        logged = part.rows.actions
+        agrees = chosen.positions_in(logged.names) == logged.indices
+        return Probabilities(
+            logged=agrees.astype(float),
+            every=_one_hot(chosen) if part.needs_every_action else None,
+            totals=PolicyTotals.of(chosen.names, np.bincount(chosen.indices)),
+        )
 
 
 @dataclass(frozen=True)
@@ -104,22 +111,27 @@ class Always(Candidate):
     available: str | None = None
 
     @property
-    def named(self) -> Named:
-        otherwise = " where available (or else any action that is)" * bool(self.available)
-        return Named(f"always {self.name!r}{otherwise}")
+    def identity(self) -> PolicyIdentity:
+        description = f"always {self.name!r}"
+        if self.available is not None:
+            description += " where available (or else any action that is)"
+        return PolicyIdentity(description)
 
-    def play(self, sight: Sight) -> Play:
-        (names, indices), offers = sight.rows.actions, sight.rows.offers
-        agree = indices == (names.index(self.name) if self.name in names else -1)
+    def probabilities(self, part: LogBatch) -> Probabilities:
+        names, indices = part.rows.actions
+        agrees = indices == (names.index(self.name) if self.name in names else -1)
+        offers = part.rows.offers
         if offers is None:
-            chosen = Labels([self.name], np.zeros(len(indices), np.intp))
-            whole = _one_hot(chosen) if sight.whole else None
-            return Play(agree.astype(float), whole, Signs(totals([self.name], len(indices))))
-        listed, own = offers.listed, np.array([name == self.name for name in offers.names], bool)
-        lacking = ~(listed @ own)
-        kept = Offers(offers.names, sparse.csr_array(listed * own + listed * lacking[:, None]))
-        play = _uniform_over(kept)
-        return play._replace(logged=play.logged * (agree | lacking))
+            every = None
+            if part.needs_every_action:
+                every = _one_hot(Labels(names=[self.name], indices=np.zeros_like(indices)))
+            totals = PolicyTotals.of([self.name], len(indices))
+            return Probabilities(logged=agrees.astype(float), every=every, totals=totals)
+        is_own = np.array([name == self.name for name in offers.names], dtype=bool)
+        is_missing = ~(offers.listed @ is_own)
+        choices = sparse.csr_array(offers.listed * is_own + offers.listed * is_missing[:, None])
+        uniform = _uniform_over(Offers(names=offers.names, listed=choices))
+        return uniform._replace(logged=uniform.logged * (agrees | is_missing))
 
 
 @dataclass(frozen=True)
@@ -128,19 +140,26 @@ class Uniform(Candidate):
     available: str | None
 
     @property
-    def named(self) -> Named:
+    def identity(self) -> PolicyIdentity:
         if self.available is None:
-            return Named(f"uniform over {self.n_actions} actions")
-        return Named(f"uniform over each row's available actions in column {self.available!r}")
+            return PolicyIdentity(f"uniform over {self.n_actions} actions")
+        where = f"in column {self.available!r}"
+        return PolicyIdentity(f"uniform over each row's available actions {where}")
 
-    def play(self, sight: Sight) -> Play:
-        if sight.rows.offers is not None:
-            return _uniform_over(sight.rows.offers)
-        n, declared, whole = len(sight.batch), sight.columns.declared or (), None
-        if declared and sight.whole:
-            whole = ByAction(declared, np.full((n, len(declared)), 1 / self.n_actions))
-        signs = Signs(totals(declared, [n / self.n_actions] * len(declared)))
-        return Play(np.broadcast_to(1 / self.n_actions, n), whole, signs)
+    def probabilities(self, part: LogBatch) -> Probabilities:
+        if part.rows.offers is not None:
+            return _uniform_over(part.rows.offers)
+        n = len(part.batch)
+        declared = part.columns.declared or ()
+        every = None
+        if declared and part.needs_every_action:
+            matrix = np.full((n, len(declared)), 1 / self.n_actions)
+            every = ByAction(labels=declared, matrix=matrix)
+        return Probabilities(
+            logged=np.full(n, 1 / self.n_actions),
+            every=every,
+            totals=PolicyTotals.of(declared, np.full(len(declared), n / self.n_actions)),
+        )
 
 
 @dataclass(frozen=True)
@@ -148,8 +167,9 @@ class Learned(Candidate):
     policy: TablePolicy
 
     @property
-    def named(self) -> Named:
-        return Named(f"the policy {self.name!r}" if self.name else None, self.policy.fingerprint)
+    def identity(self) -> PolicyIdentity:
+        description = f"the policy {self.name!r}" if self.name else None
+        return PolicyIdentity(description, fingerprint=self.policy._fingerprint)
 
     @property
     def reads(self) -> list[str]:
@@ -159,30 +179,81 @@ class Learned(Candidate):
     def numbers(self) -> dict[str, str]:
         return self.policy.encoder.hints
 
-    def play(self, sight: Sight) -> Play:
-        batch, rows, policy, mask = sight.batch, sight.rows, self.policy, None
-        if rows.offers is not None and sight.columns.available is not None:
-            mask = choices(policy, batch, sight.columns.available, rows.offers, sight.faults)
-        contexts = encoded(policy.encoder, batch, rows.numbers, sight.faults, sight.unknown)
-        if sight.faults.found:
-            return Play(np.zeros(len(batch)), None, Signs())
-        probabilities = policy.mixture.predict_proba(contexts, mask)
-        signs = training_signs(policy.fingerprint, contexts, rows.outcomes, rows.propensities)
-        signs += Signs(totals(policy.labels, probabilities.sum(axis=0)))
-        logged = of_logged_actions(probabilities, rows.actions.positions_in(policy.labels))
-        return Play(logged, ByAction(policy.labels, probabilities), signs)
+    def probabilities(self, part: LogBatch) -> Probabilities:
+        rows = part.rows
+        labels = self.policy._labels
+        mask = None
+        if rows.offers is not None and part.columns.available is not None:
+            mask = offered_among(
+                labels,
+                rows.offers,
+                batch=part.batch,
+                column=part.columns.available,
+                faults=part.faults,
+            )
+        contexts = encoded(
+            encoder=self.policy.encoder,
+            batch=part.batch,
+            numbers=rows.numbers,
+            faults=part.faults,
+            unknown=part.unknown,
+        )
+        if part.faults.found:
+            # The run will stop, once the faults of every batch have been counted.
+            return Probabilities(
+                logged=np.zeros(len(part.batch)), every=None, totals=PolicyTotals()
+            )
+        matrix = self.policy.mixture.predict_proba(contexts, available=mask)
+        totals = PolicyTotals.of(labels, matrix.sum(axis=0)).with_rows(
+            self.policy._fingerprint,
+            contexts=contexts,
+            outcomes=rows.outcomes,
+            propensities=rows.propensities,
+        )
+        return Probabilities(
+            logged=entries_at(matrix, rows.actions.positions_in(labels)),
+            every=ByAction(labels=labels, matrix=matrix),
+            totals=totals,
+        )
+
+
+def always(action: Hashable, *, argument: str, columns: LogColumns) -> Always:
+    if isinstance(action, Policy) or not isinstance(action, Hashable) or not label(action):
+        raise ValueError(f"{argument} must be the label of an action")
+    return Always(name=label(action), available=columns.available)
+
+
+def baseline_of(
+    *, action: Hashable | None, column: str | None, columns: LogColumns
+) -> Candidate | None:
+    if column is None:
+        return None if action is None else always(action, argument="baseline", columns=columns)
+    if action is not None or not isinstance(column, str):
+        raise ValueError("give a label as baseline or a column as baseline_action, and not both")
+    return ActionColumn(column)
+
+
+def check_is_action(name: str, actions: Sequence[str]) -> None:
+    if name not in actions:
+        raise ValueError(
+            f"{name!r} is not an action of the log. Its actions are {listing(actions, 10)}."
+        )
 
 
 def _one_hot(chosen: Labels) -> ByAction:
     n = len(chosen.indices)
     entries = np.ones(n), chosen.indices, np.arange(n + 1)
-    return ByAction(chosen.names, sparse.csr_array(entries, (n, len(chosen.names))))
+    matrix = sparse.csr_array(entries, shape=(n, len(chosen.names)))
+    return ByAction(labels=chosen.names, matrix=matrix)
 
 
-def _uniform_over(offers: Offers) -> Play:
-    """Its probability of each logged action, supposing that the row lists that action."""
+def _uniform_over(offers: Offers) -> Probabilities:
+    """Its probability of each logged action supposes that the row lists that action."""
     # A row with an empty list is a fault already, and must not divide by zero.
     shares = 1 / np.maximum(offers.listed.sum(axis=1), 1)
     matrix = sparse.csr_array(offers.listed * shares[:, None])
-    signs = Signs(totals(offers.names, matrix.sum(axis=0)))
-    return Play(shares, ByAction(offers.names, matrix), signs)
+    return Probabilities(
+        logged=shares,
+        every=ByAction(labels=offers.names, matrix=matrix),
+        totals=PolicyTotals.of(offers.names, matrix.sum(axis=0)),
+    )

@@ -10,24 +10,24 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from crm import _validation as validate
-from crm._objects.log import (
-    FLOOR_HINT,
-    LEAST_PROPENSITY,
-    checked_floor,
-    floor_faults,
-    refuse_ordered_groups,
-)
+from crm._objects.labels import positions
+from crm._objects.log import GROUPS_IN_TIME_ORDER, LEAST_PROPENSITY, checked_floor, floor_faults
 from crm._objects.units import Units
+from crm._objects.wording import floor_hint
 from crm._tool import cells
 from crm._tool.batches import Batch, Faults, Reading
+from crm._tool.log_options import OPTION_NAMES, LogOptions
 from crm._tool.names import Labels, key, label, listing
 from crm._tool.offers import FORMAT_HINT, Offers, read_offers
-from crm._validation import Floats
+from crm._validation import Bools, Floats
 
+FLOOR_HINT = floor_hint(OPTION_NAMES)
 _FLOAT_ID = re.compile(r"-?\d{1,40}(\.0+|(\.\d+)?e\+\d\d)")
 
 
 class Rows(NamedTuple):
+    """The log's own columns in one batch."""
+
     actions: Labels
     outcomes: Floats
     propensities: Floats
@@ -37,8 +37,10 @@ class Rows(NamedTuple):
     groups: Labels | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LogColumns:
+    """The options of a log, once they have been checked."""
+
     action: str
     outcome: str
     propensity: str
@@ -48,50 +50,52 @@ class LogColumns:
     available: str | None
     floor: float | None
     group: str | None
+    encoding: str | None
 
     @classmethod
-    def checked(
-        cls,
-        action: str,
-        reward: str | None,
-        cost: str | None,
-        propensity: str | float,
-        value_range: tuple[float, float],
-        actions: Iterable[Hashable] | None,
-        time: str | None,
-        available: str | None,
-        min_propensity: str | float | None,
-        group: str | None,
-    ) -> Self:
+    def checked(cls, options: LogOptions) -> Self:
+        for name in options:
+            if name not in LogOptions.__annotations__:
+                raise TypeError(f"got an unexpected keyword argument {name!r}")
+        reward = options.get("reward")
+        cost = options.get("cost")
         if reward is not None and cost is not None:
             raise ValueError("name a reward or a cost, not both")
-        value = next(str(name) for name in (cost, reward, "reward") if name is not None)
-        if len({key(action), key(value), key(propensity)}) < 3:
-            raise ValueError("action, reward or cost, and propensity must be different columns")
-        if not isinstance(time, str | None) or key(time) in map(key, (action, value, propensity)):
-            raise ValueError("time must name a column of its own, with times or sequence numbers")
-        others = [key(name) for name in (action, value, propensity, time) if name is not None]
-        if available is not None and (not isinstance(available, str) or key(available) in others):
-            raise ValueError(
-                "available must name a column of its own, which lists each row's available actions"
-            )
-        if group is not None:
-            refuse_ordered_groups(time)
-            if not isinstance(group, str) or key(group) in others:
-                raise ValueError("group must name a column of its own, such as a user's id")
-        if isinstance(min_propensity, str) and (min_propensity := _number(min_propensity)) is None:
-            raise ValueError(f"min_propensity must be a number, such as 0.1 or 1/3. {FLOOR_HINT}")
-        floor, declared = checked_floor(min_propensity), None
-        if actions is not None:
-            try:
-                declared = tuple(map(label, validate.labels(actions)))
-                validate.labels(declared)
-            except ValueError:
-                raise ValueError("actions must be a list of labels, with none twice") from None
-        units = Units(*validate.value_range(value_range), costs=cost is not None)
-        return cls(
-            str(action), value, str(propensity), units, declared, time, available, floor, group
+        outcome = reward if cost is None else cost
+        low, high = validate.value_range(options.get("value_range", (0, 1)))
+        columns = cls(
+            action=str(options.get("action", "action")),
+            outcome="reward" if outcome is None else str(outcome),
+            propensity=str(options.get("propensity", "propensity")),
+            units=Units(low=low, high=high, costs=cost is not None),
+            declared=_declared_actions(options.get("action_labels")),
+            time=options.get("time"),
+            available=options.get("available"),
+            floor=_floor(options.get("min_propensity")),
+            group=options.get("group"),
+            encoding=options.get("encoding"),
         )
+        columns._check_distinct()
+        return columns
+
+    def _check_distinct(self) -> None:
+        taken = set(map(key, self.names))
+        if len(taken) < len(self.names):
+            raise ValueError("action, reward or cost, and propensity must be different columns")
+        if self.group is not None and self.time is not None:
+            raise ValueError(GROUPS_IN_TIME_ORDER)
+        purposes = {
+            "time": "with times or sequence numbers",
+            "available": "which lists each row's available actions",
+            "group": "such as a user's id",
+        }
+        for option, purpose in purposes.items():
+            name = getattr(self, option)
+            if name is None:
+                continue
+            if not isinstance(name, str) or key(name) in taken:
+                raise ValueError(f"{option} must name a column of its own, {purpose}")
+            taken.add(key(name))
 
     @property
     def names(self) -> list[str]:
@@ -99,66 +103,58 @@ class LogColumns:
 
     @property
     def every_name(self) -> list[str]:
-        return self.names + [c for c in (self.time, self.available, self.group) if c is not None]
+        optional = (self.time, self.available, self.group)
+        return self.names + [name for name in optional if name is not None]
 
-    def reading(self, encoding: str | None) -> Reading:
+    def reading(self) -> Reading:
         """A propensity that is a number needs no column, but a column of that name wins."""
         hints = {
             self.action: "Name the column of logged actions with --action.",
             self.outcome: "Name the column of outcomes with --reward or --cost.",
             self.propensity: "Name that column with --propensity, or give one number such as 1/3.",
         }
-        optional = frozenset([] if _number(self.propensity) is None else [self.propensity])
-        return Reading(encoding, optional=optional, hints=hints, labels=frozenset([self.action]))
+        optional = [] if _number(self.propensity) is None else [self.propensity]
+        return Reading(
+            encoding=self.encoding,
+            optional=frozenset(optional),
+            hints=hints,
+            labels=frozenset([self.action]),
+        )
 
     def read(self, batch: Batch, more_numbers: dict[str, str], faults: Faults) -> Rows:
-        hints = {
-            c: "" for c in (self.outcome, self.propensity) if c in batch.columns
-        } | more_numbers
-        numbers, low, high = cells.numbers(batch, hints, faults), self.units.low, self.units.high
-        if self.propensity not in numbers:
-            constant = _number(self.propensity) or 0
-            constant = validate.scalar("propensity", constant, f"[{LEAST_PROPENSITY}, 1]")
-            numbers[self.propensity] = np.full(len(batch), constant)
-        v, p = numbers[self.outcome], numbers[self.propensity]
-        if (bad := (p < LEAST_PROPENSITY) | (p > 1)).any():
-            faults.note(batch, self.propensity, bad, "lie in (0, 1]", _mistake(p[bad][0]))
-        hint = (
-            "Give the least and greatest possible values with --range LO HI (value_range in "
-            "Python), or remove the row if it is a total."
-        )
-        faults.note(
-            batch, self.outcome, (v < low) | (v > high), f"lie in [{low:g}, {high:g}]", hint
-        )
+        """``more_numbers`` names other numeric columns, each with a hint for a bad cell."""
+        hints = {name: "" for name in (self.outcome, self.propensity) if name in batch.columns}
+        numbers = cells.numbers(batch, hints | more_numbers, faults)
+        propensities = self._propensities(batch, numbers, faults)
+        self._check_outcomes(batch, numbers[self.outcome], faults)
         actions = self.actions(batch, self.action, faults)
-        offers, groups = self._offers(batch, actions, faults), None
-        if self.floor is not None:
-            on_offer = len(self.declared or actions.names) if offers is None else offers.counts
-            # A misspelt label counts as one more action, so the message shows them all.
-            hint = f"The actions are {listing(self.declared or actions.names, 10)}. {FLOOR_HINT}"
-            for rule, bad in floor_faults(p, self.floor, on_offer).items():
-                if self.propensity in batch.columns:
-                    faults.note(batch, self.propensity, bad, rule, hint)
-                elif bad.any():
-                    raise ValueError(f"propensity must {rule}; got {p[0]:.6g}. {hint}")
-        if self.group is not None:
-            groups = self.groups(batch)
+        rows = Rows(
+            actions=actions,
+            outcomes=numbers[self.outcome],
+            propensities=propensities,
+            numbers=numbers | {self.propensity: propensities},
+            offers=self._offers(batch, actions, faults),
+            groups=None if self.group is None else self.groups(batch),
+        )
+        self._check_floor(batch, rows, faults)
+        if self.group is not None and rows.groups is not None:
             hint = "Give a row that belongs to no group an id of its own."
-            faults.note(batch, self.group, groups.positions_in([""]) == 0, "name a group", hint)
-        return Rows(actions, v, p, numbers, offers, groups)
+            faults.note(batch, self.group, _is_empty(rows.groups), "name a group", hint)
+        return rows
 
     def groups(self, batch: Batch) -> Labels:
         """The ids 7 and 7.0 are one group, since counting it twice would narrow the bounds."""
-        names, indices = cells.labels(batch, str(self.group))
-        return Labels(
-            [str(int(Decimal(n))) if _FLOAT_ID.fullmatch(n) else n for n in names], indices
-        )
+        ids = cells.labels(batch, str(self.group))
+        names = [str(int(Decimal(id_))) if _FLOAT_ID.fullmatch(id_) else id_ for id_ in ids.names]
+        return Labels(names=names, indices=ids.indices)
 
     def actions(self, batch: Batch, column: str, faults: Faults) -> Labels:
         labels = cells.labels(batch, column)
-        empty = labels.positions_in([""]) == 0 if "" in labels.names else np.zeros(1, bool)
-        hint = "If pandas read the file, keep_default_na=False keeps a label such as NA."
-        hint = hint if "frame" in batch.source else "Fill in or remove such rows."
+        empty = _is_empty(labels)
+        if "frame" in batch.source:
+            hint = "If pandas read the file, keep_default_na=False keeps a label such as NA."
+        else:
+            hint = "Fill in or remove such rows."
         faults.note(batch, column, empty, "name an action", hint)
         if self.declared:
             stray = (labels.positions_in(self.declared) < 0) & ~empty
@@ -166,20 +162,87 @@ class LogColumns:
             faults.note(batch, column, stray, "name a declared action", hint)
         return labels
 
+    def _propensities(self, batch: Batch, numbers: dict[str, Floats], faults: Faults) -> Floats:
+        if self.propensity not in numbers:
+            constant = _number(self.propensity) or 0
+            constant = validate.scalar("propensity", constant, f"[{LEAST_PROPENSITY}, 1]")
+            return np.full(len(batch), constant)
+        p = numbers[self.propensity]
+        bad = (p < LEAST_PROPENSITY) | (p > 1)
+        if bad.any():
+            faults.note(batch, self.propensity, bad, "lie in (0, 1]", _likely_mistake(p[bad][0]))
+        return p
+
+    def _check_outcomes(self, batch: Batch, outcomes: Floats, faults: Faults) -> None:
+        units = self.units
+        hint = (
+            "Give the least and greatest possible values with --range LO HI (value_range in "
+            "Python), or remove the row if it is a total."
+        )
+        bad = (outcomes < units.low) | (outcomes > units.high)
+        faults.note(batch, self.outcome, bad, f"lie in [{units.low:g}, {units.high:g}]", hint)
+
+    def _check_floor(self, batch: Batch, rows: Rows, faults: Faults) -> None:
+        if self.floor is None:
+            return
+        labels = self.declared or rows.actions.names
+        on_offer = len(labels) if rows.offers is None else rows.offers.counts
+        # A misspelt label counts as one more action, so the message shows them all.
+        hint = f"The actions are {listing(labels, 10)}. {FLOOR_HINT}"
+        p = rows.propensities
+        for rule, bad in floor_faults(p, floor=self.floor, on_offer=on_offer).items():
+            if self.propensity in batch.columns:
+                faults.note(batch, self.propensity, bad, rule, hint)
+            elif bad.any():
+                raise ValueError(f"propensity must {rule}; got {p[0]:.6g}. {hint}")
+
     def _offers(self, batch: Batch, actions: Labels, faults: Faults) -> Offers | None:
         if self.available is None:
             return None
         offers = read_offers(batch, self.available, faults)
-        if (bad := offers.lack(actions)).any():
+        bad = offers.lack(actions)
+        if bad.any():
             logged = actions.names[actions.indices[bad.argmax()]]
             hint = f"That row's action is {listing([logged])}. {FORMAT_HINT}"
             faults.note(batch, self.available, bad, "list the logged action", hint)
-        declared = set(self.declared or ())
-        if declared and (stray := [name for name in offers.names if name not in declared]):
-            bad = offers.listed @ np.array([name not in declared for name in offers.names])
-            hint = f"The declared actions lack {listing(stray, 10)}; see --actions."
-            faults.note(batch, self.available, bad, "list only declared actions", hint)
+        if self.declared:
+            is_stray = positions(offers.names, among=self.declared) < 0
+            if is_stray.any():
+                stray = [offers.names[index] for index in np.flatnonzero(is_stray)]
+                hint = f"The declared actions lack {listing(stray, 10)}; see --actions."
+                bad = offers.listed @ is_stray
+                faults.note(batch, self.available, bad, "list only declared actions", hint)
         return offers
+
+
+def _is_empty(labels: Labels) -> Bools:
+    """For each row, or as one entry for all if no cell is empty, which saves a pass."""
+    if "" not in labels.names:
+        return np.zeros(1, dtype=bool)
+    return np.asarray(labels.positions_in([""]) == 0)
+
+
+def _declared_actions(given: Iterable[Hashable] | None) -> tuple[str, ...] | None:
+    if given is None:
+        return None
+    try:
+        declared = tuple(map(label, validate.labels(given)))
+        # Two that differ in Python, such as 1 and "1", may be one label in a table.
+        validate.labels(declared)
+    except ValueError:
+        raise ValueError(
+            "--actions (in Python, action_labels=) must be a list of labels, with none twice"
+        ) from None
+    return declared
+
+
+def _floor(given: str | float | None) -> float | None:
+    if not isinstance(given, str):
+        return checked_floor(given)
+    number = _number(given)
+    if number is None:
+        raise ValueError(f"min_propensity must be a number, such as 0.1 or 1/3. {FLOOR_HINT}")
+    return checked_floor(number)
 
 
 def _number(text: str) -> float | None:
@@ -189,7 +252,7 @@ def _number(text: str) -> float | None:
         return None
 
 
-def _mistake(propensity: float) -> str:
+def _likely_mistake(propensity: float) -> str:
     if propensity < 0:
         return "Are these log-probabilities? If so, take their exponential."
     if propensity > 1:

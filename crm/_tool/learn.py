@@ -1,122 +1,107 @@
-"""Read a whole table, encode its features, and certify a policy on it."""
+"""Learn from a whole table: read it, split it, fit the encoder, build the log and certify."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crm._certificates.api import Settings, certified_policy
+from crm._evaluation.summary import Probabilities
+from crm._objects.labels import positions
 from crm._objects.log import Log
+from crm._objects.mixture import Mixture
+from crm._objects.policy import Certificate
 from crm._objects.splits import Splitter
 from crm._tool import cells
-from crm._tool.batches import Batch, Faults
-from crm._tool.candidates import Always, Candidate, Sight
-from crm._tool.columns import LogColumns
+from crm._tool.batches import Batch, Faults, Reading
+from crm._tool.candidates import Candidate, LogBatch, check_is_action
+from crm._tool.columns import LogColumns, Rows
 from crm._tool.encoder import NUMERIC_HINT, FeatureEncoder, unknown_warnings
-from crm._tool.evaluate import check_label
 from crm._tool.features import kind_of, measured, zero_filled
+from crm._tool.limits import check_encoding, within_limits
+from crm._tool.log_options import OPTION_NAMES
 from crm._tool.names import Labels, key, lookalikes
-from crm._tool.offers import read_offers
-from crm._tool.policy import TablePolicy
+from crm._tool.offers import Offers
+from crm._tool.policy import table_policy_of
 from crm._tool.sources import batches
 from crm._tool.times import read_times
-from crm._validation import Bools, dense
+from crm._validation import Bools, Floats, Indices, dense
+
+
+class _Features(NamedTuple):
+    """The feature columns of every row, by kind."""
+
+    numbers: dict[str, Floats]
+    categories: dict[str, Labels]
+    # Those of the numbers that were read from times, and the spelling of each.
+    times: dict[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _WholeTable:
+    """Every row's checked values."""
+
+    actions: Labels
+    outcomes: Floats
+    propensities: Floats
+    features: _Features
+    # These two have an entry for each batch, or none if the log has no such thing.
+    offers: list[Offers]
+    baseline: list[Probabilities]
 
 
 def learn_from(
     table: Any,
+    *,
     columns: LogColumns,
     features: list[str],
     categorical: list[str],
-    encoding: str | None,
-    settings: Settings,
     baseline: Candidate | None,
-) -> TablePolicy:
-    _check_features(columns, features, categorical)
-    reading = columns.reading(encoding)
-    wanted = columns.every_name + features + (baseline.reads if baseline else [])
-    read = list(within_limits(batches(table, wanted, reading), columns, len(features)))
-    if not (n := sum(map(len, read))):
-        raise ValueError("the log has no rows")
-    groups = None
-    if columns.group is not None:
-        groups = _joined([columns.groups(batch) for batch in read]).indices
-        splitter = Splitter.by_group(groups, settings.seed)
-    elif columns.time is None:
-        splitter = Splitter.shuffled(n, settings.seed)
-    else:
-        splitter = Splitter.by_time(read_times(read, columns.time))
+    settings: Settings,
+) -> Certificate:
+    _check_features(columns, features=features, categorical=categorical)
+    reading = columns.reading()
+    read = _read(table, reading, columns=columns, features=features, baseline=baseline)
+    splitter, groups = _split(read, columns, seed=settings.seed)
+
     # The encoder is part of every policy, so it may see only the rows that are never scored.
-    unscored = np.zeros(n, dtype=bool)
+    unscored = np.zeros(len(splitter.order), dtype=bool)
     unscored[splitter.splits(settings.method)[0].earlier] = True
-
-    kinds = _kinds(read, features, categorical, unscored)
-    hints = {name: NUMERIC_HINT for name, kind in kinds.items() if kind == "number"}
-    times = {name: kind for name, kind in kinds.items() if kind not in ("number", "category")}
-    faults = Faults()
-    parts = [columns.read(zero_filled(batch, hints), hints, faults) for batch in read]
-    values = {
-        name: np.concatenate(
-            [
-                measured(batch, name, times.get(name), part.numbers, faults)
-                for batch, part in zip(read, parts, strict=True)
-            ]
-        )
-        for name in features
-        if kinds[name] != "category"
-    }
-    sights = (Sight(*pair, columns, faults) for pair in zip(read, parts, strict=True))
-    plays = [baseline.play(sight) for sight in sights] if baseline else []
-    faults.raise_if_any()
-    outcomes = np.concatenate([part.outcomes for part in parts])
-    propensities = np.concatenate([part.propensities for part in parts])
-    labels = {c: _joined([cells.labels(b, c) for b in read]) for c in features if c not in values}
-    actions = _joined([part.actions for part in parts])
-    offers = [part.offers for part in parts if part.offers is not None]
-    del read, parts, sights
-
-    encoder = FeatureEncoder.fitted(values, labels, times, unscored)
-    names = columns.declared or sorted(set(actions.names).union(*(part.names for part in offers)))
-    check_encoding(encoder, len(names))
-    costs = columns.units.costs
-    log = Log(
-        contexts=encoder.contexts(n, values, labels),
-        actions=np.array(actions.names, dtype=object)[actions.indices],
-        action_labels=names,
-        propensities=propensities,
-        rewards=None if costs else outcomes,
-        costs=outcomes if costs else None,
-        value_range=(columns.units.low, columns.units.high),
-        # The splitter hands the rows on in time order, whatever their order in the table.
-        time_ordered=splitter.follows_time,
-        available=np.vstack([part.mask(names) for part in offers]) if offers else None,
-        min_propensity=columns.floor,
-        groups=groups,
+    kinds = _kinds(read, features=features, categorical=categorical, unscored=unscored)
+    whole = _checked_values(read, columns=columns, kinds=kinds, baseline=baseline)
+    # The text of a large table takes more memory than all that follows.
+    del read
+    encoder = FeatureEncoder.fitted(
+        values=whole.features.numbers,
+        labels=whole.features.categories,
+        times=whole.features.times,
+        on=unscored,
     )
+
+    labels = _action_labels(whole, columns)
+    check_encoding(encoder, n_actions=len(labels))
+    log = _log(whole, columns=columns, encoder=encoder, labels=labels, groups=groups)
+
+    warnings = reading.warnings + _spelling_warnings(whole, encoder, labels)
+    settings = replace(settings, features=encoder.columns, warnings=warnings)
     if baseline is not None:
-        for action in (action for play in plays for action in play.signs.wanted):
-            check_label(Always(str(action)), names)
-        matrix = np.vstack([dense(play.whole.over(names)) for play in plays if play.whole])
-        settings = replace(settings, baseline=matrix, baseline_name=str(baseline.named.description))
-    mixture = certified_policy(log, splitter, settings, encoder.columns)
-    counts = dict(zip(actions.names, np.bincount(actions.indices).tolist(), strict=True))
-    notes = mixture.guarantee.warnings + reading.warnings + lookalikes(names, counts)
-    for name, column in labels.items():
-        notes += lookalikes(column.names, what=f"In column {name!r}, the categories")
-    notes += unknown_warnings(encoder.unknown(values, labels), n, least_share=0.1)
-    guarantee = replace(mixture.guarantee, warnings=notes)
-    if not features and settings.learner is None:
-        best = names[mixture.stages[0].predict_proba([[1.0]]).argmax()]
-        guarantee = replace(guarantee, best_action=best, gain_over_constant_lower=None)
-    return TablePolicy.of(encoder, replace(mixture, guarantee=guarantee), columns.available)
+        matrix = _baseline_matrix(whole.baseline, labels)
+        name = str(baseline.identity.description)
+        settings = replace(settings, baseline=matrix, baseline_name=name)
+    certificate = certified_policy(log, splitter, settings)
+    assert isinstance(certificate.policy, Mixture)
+    policy = table_policy_of(certificate.policy, encoder=encoder, available=columns.available)
+    assert policy.certificate is not None
+    return policy.certificate
 
 
-def _check_features(columns: LogColumns, features: list[str], categorical: list[str]) -> None:
-    keys = list(map(key, features))
-    if len(set(keys)) < len(keys):
+def _check_features(columns: LogColumns, *, features: list[str], categorical: list[str]) -> None:
+    keys = set(map(key, features))
+    if len(keys) < len(features):
         raise ValueError("features must name no column twice")
-    if clash := set(keys) & set(map(key, columns.names)):
+    clash = keys & set(map(key, columns.names))
+    if clash:
         raise ValueError(f"{min(clash)!r} cannot be a feature: it is not known before the action")
     if columns.time is not None and key(columns.time) in keys:
         raise ValueError(
@@ -133,68 +118,160 @@ def _check_features(columns: LogColumns, features: list[str], categorical: list[
             f"{columns.group!r} cannot be both the group and a feature, because the guarantee is "
             "for new groups"
         )
-    if stray := set(map(key, categorical)) - set(keys):
+    stray = set(map(key, categorical)) - keys
+    if stray:
         raise ValueError(f"categorical names {min(stray)!r}, which is not among the features")
 
 
+def _read(
+    table: Any,
+    reading: Reading,
+    *,
+    columns: LogColumns,
+    features: list[str],
+    baseline: Candidate | None,
+) -> list[Batch]:
+    wanted = columns.every_name + features
+    if baseline is not None:
+        wanted += baseline.reads
+    read = list(within_limits(batches(table, wanted, reading), columns, n_features=len(features)))
+    if not read:
+        raise ValueError("the log has no rows")
+    return read
+
+
+def _split(read: list[Batch], columns: LogColumns, *, seed: int) -> tuple[Splitter, Indices | None]:
+    """The splitter, and each row's group if there are any."""
+    if columns.group is not None:
+        groups = _joined([columns.groups(batch) for batch in read]).indices
+        return Splitter.by_group(groups, seed), groups
+    if columns.time is not None:
+        return Splitter.by_time(read_times(read, columns.time)), None
+    return Splitter.shuffled(sum(map(len, read)), seed), None
+
+
 def _kinds(
-    read: list[Batch], features: list[str], categorical: list[str], unscored: Bools
+    read: list[Batch], *, features: list[str], categorical: list[str], unscored: Bools
 ) -> dict[str, str]:
     """A scored cell that is not of its column's kind stops the run, and never changes the kind."""
     masks = np.split(unscored, np.cumsum([len(batch) for batch in read])[:-1])
-    pairs, forced = list(zip(read, masks, strict=True)), set(map(key, categorical))
-    return {
-        c: "category"
-        if key(c) in forced
-        else kind_of([b.columns[c].filter(m) for b, m in pairs], c)
-        for c in features
-    }
+    forced = set(map(key, categorical))
+    kinds = {}
+    for name in features:
+        if key(name) in forced:
+            kinds[name] = "category"
+        else:
+            pairs = zip(read, masks, strict=True)
+            kinds[name] = kind_of([batch.columns[name].filter(mask) for batch, mask in pairs], name)
+    return kinds
+
+
+def _checked_values(
+    read: list[Batch], *, columns: LogColumns, kinds: dict[str, str], baseline: Candidate | None
+) -> _WholeTable:
+    faults = Faults()
+    hints = {name: NUMERIC_HINT for name, kind in kinds.items() if kind == "number"}
+    parts = [columns.read(zero_filled(batch, hints), hints, faults) for batch in read]
+    features = _features(read, parts, kinds=kinds, faults=faults)
+    probabilities = []
+    if baseline is not None:
+        for batch, rows in zip(read, parts, strict=True):
+            part = LogBatch(batch=batch, rows=rows, columns=columns, faults=faults)
+            probabilities.append(baseline.probabilities(part))
+    faults.raise_if_any()
+    return _WholeTable(
+        actions=_joined([rows.actions for rows in parts]),
+        outcomes=np.concatenate([rows.outcomes for rows in parts]),
+        propensities=np.concatenate([rows.propensities for rows in parts]),
+        features=features,
+        offers=[rows.offers for rows in parts if rows.offers is not None],
+        baseline=probabilities,
+    )
+
+
+def _features(
+    read: list[Batch], parts: list[Rows], *, kinds: dict[str, str], faults: Faults
+) -> _Features:
+    features = _Features(numbers={}, categories={}, times={})
+    for name, kind in kinds.items():
+        if kind == "category":
+            features.categories[name] = _joined([cells.labels(batch, name) for batch in read])
+            continue
+        if kind != "number":
+            features.times[name] = kind
+        spelling = features.times.get(name)
+        pieces = [
+            measured(batch, name, spelling=spelling, numbers=rows.numbers, faults=faults)
+            for batch, rows in zip(read, parts, strict=True)
+        ]
+        features.numbers[name] = np.concatenate(pieces)
+    return features
+
+
+def _action_labels(whole: _WholeTable, columns: LogColumns) -> Sequence[str]:
+    if columns.declared:
+        return columns.declared
+    labels = set(whole.actions.names)
+    for offers in whole.offers:
+        labels.update(offers.names)
+    return sorted(labels)
+
+
+def _log(
+    whole: _WholeTable,
+    *,
+    columns: LogColumns,
+    encoder: FeatureEncoder,
+    labels: Sequence[str],
+    groups: Indices | None,
+) -> Log:
+    units = columns.units
+    features = whole.features
+    available = None
+    if whole.offers:
+        available = np.vstack([offers.mask(labels) for offers in whole.offers])
+    log = Log(
+        contexts=encoder.contexts(len(whole.outcomes), features.numbers, features.categories),
+        actions=np.array(whole.actions.names, dtype=object)[whole.actions.indices],
+        action_labels=labels,
+        propensities=whole.propensities,
+        rewards=None if units.costs else whole.outcomes,
+        costs=whole.outcomes if units.costs else None,
+        value_range=(units.low, units.high),
+        # The splitter hands the rows on in time order, whatever their order in the table.
+        time_ordered=columns.time is not None,
+        available=available,
+        min_propensity=columns.floor,
+        groups=groups,
+    )
+    return log._altered(_option_names=OPTION_NAMES)
+
+
+def _baseline_matrix(parts: list[Probabilities], labels: Sequence[str]) -> Floats:
+    matrices = []
+    for part in parts:
+        for action in part.totals.by_action:
+            check_is_action(str(action), labels)
+        assert part.every is not None
+        matrices.append(dense(part.every.over(labels)))
+    return np.vstack(matrices)
+
+
+def _spelling_warnings(
+    whole: _WholeTable, encoder: FeatureEncoder, labels: Sequence[str]
+) -> list[str]:
+    counts = np.bincount(whole.actions.indices).tolist()
+    warnings = lookalikes(labels, dict(zip(whole.actions.names, counts, strict=True)))
+    for name, column in whole.features.categories.items():
+        warnings += lookalikes(column.names, what=f"In column {name!r}, the categories")
+    unknown = encoder.unknown(whole.features.numbers, whole.features.categories)
+    return warnings + unknown_warnings(unknown, len(whole.outcomes), least_share=0.1)
 
 
 def _joined(parts: Sequence[Labels]) -> Labels:
-    position: dict[str, int] = {}
-    indices = [
-        np.array([position.setdefault(name, len(position)) for name in part.names])[part.indices]
-        for part in parts
-    ]
-    return Labels(list(position), np.concatenate(indices))
-
-
-MAX_ACTIONS, MAX_WEIGHTS, MAX_CELLS = 1000, 500_000, 50_000_000
-
-
-def within_limits(read: Iterable[Batch], columns: LogColumns, n_features: int) -> Iterator[Batch]:
-    n, actions, hint = 0, set(columns.declared or ()), "Is the action column the right one?"
-    if columns.available is not None:
-        hint += f" Every label in column {columns.available!r} counts too."
-    for batch in read:
-        n += len(batch)
-        # A label that is not declared, or is empty, is a fault and is reported with the others.
-        if not columns.declared:
-            actions.update(filter(None, cells.labels(batch, columns.action).names))
-            if columns.available is not None:
-                actions.update(read_offers(batch, columns.available, Faults()).names)
-        _limit("the number of actions", len(actions), MAX_ACTIONS, hint)
-        for what, width in (("actions", len(actions)), ("feature columns", n_features)):
-            most = f"With {width:,} {what}, use at most {MAX_CELLS // max(width, 1):,} rows."
-            _limit(f"rows × {what}", n * width, MAX_CELLS, most)
-        _check_weights(1 + n_features, len(actions), "Use fewer features.")
-        yield batch
-
-
-def check_encoding(encoder: FeatureEncoder, n_actions: int) -> None:
-    """Which rows the categories come from is known only when all have been read."""
-    hint = "Use fewer features."
-    if encoder.categories:
-        widest = max(encoder.categories, key=lambda name: len(encoder.categories[name]))
-        hint = f"Column {widest!r} alone has {len(encoder.categories[widest]):,} categories."
-    _check_weights(encoder.width, n_actions, hint)
-
-
-def _check_weights(width: int, n_actions: int, hint: str) -> None:
-    _limit("features × actions, after encoding,", width * n_actions, MAX_WEIGHTS, hint)
-
-
-def _limit(what: str, size: int, most: int, hint: str) -> None:
-    if size > most:
-        raise ValueError(f"{what} reaches {size:,}, and the limit for learning is {most:,}. {hint}")
+    every_name = [name for part in parts for name in part.names]
+    names = list(dict.fromkeys(every_name))
+    ends = np.cumsum([len(part.names) for part in parts])
+    renumberings = np.split(positions(every_name, among=names), ends[:-1])
+    indices = [new[part.indices] for new, part in zip(renumberings, parts, strict=True)]
+    return Labels(names=names, indices=np.concatenate(indices))

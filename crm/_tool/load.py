@@ -1,32 +1,21 @@
-"""The policy file: a NumPy .npz archive of plain arrays, one of which is a JSON header.
+"""Open a policy file. This is the one module that knows every kind of policy, and every version."""
 
-No other module knows its keys. Every version that was ever written must stay readable here.
-Version 2 added shared weights, mixed logits, stages of other kinds, a column of available actions,
-the shapes of numeric features, times, table policies with no features, and certificates for groups
-or against another baseline. A policy with none of those is written as version 1, so that older
-releases can serve it.
-"""
+from __future__ import annotations
 
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from crm._objects.archive import VERSION, Arrays, Header, Location, read, write
+from crm._objects import archive, wording
+from crm._objects.archive import Arrays, Header, Location
 from crm._objects.fingerprint import Fingerprint
 from crm._objects.foreign import AdaptedPolicy
-from crm._objects.mixture import ArgmaxPolicy, CertifiedMixedLogit, Mixture
-from crm._objects.policies import MixedLogitPolicy, Policy, SoftmaxPolicy
-from crm._objects.results import LOGGER, Guarantee
+from crm._objects.mixture import ArgmaxPolicy, ExploringMixedLogit, Mixture
+from crm._objects.policy import Certificate, Policy
+from crm._objects.softmax import PENALTIES, MixedLogitPolicy, SoftmaxPolicy
 from crm._objects.units import Units
 from crm._tool.encoder import FeatureEncoder, Shape
 from crm._tool.policy import TablePolicy
-
-_STORABLE = SoftmaxPolicy, MixedLogitPolicy, Mixture
-# Version 1 allows a certificate these entries and no others, so the rest are kept beside it.
-_CERTIFICATE = """n logged_mean lower upper gain_lower delta assumptions warnings estimate terms
-    vacuous method""".split()
 
 
 def load_policy(path: Location) -> Policy:
@@ -36,108 +25,126 @@ def load_policy(path: Location) -> Policy:
     >>> crm.load_policy("policy.npz")
     SoftmaxPolicy(1 features, 2 actions)
     """
-    header, arrays = read(path)
+    header, arrays = archive.read(path)
     try:
-        return _policy_from(header, arrays)
+        if header["version"] < 3:
+            header = _as_version_3(header)
+        return _policy(header, arrays)
     except (AttributeError, IndexError, KeyError, TypeError, ValueError):
         raise ValueError(f"{path} is a damaged policy file") from None
 
 
-def _policy_from(header: Header, arrays: Arrays) -> Policy:
-    labels = header["action_labels"] and tuple(header["action_labels"])
-    fingerprint = header["fingerprint"] and Fingerprint(**header["fingerprint"])
-    known: dict[str, Any] = {"action_labels": labels, "fingerprint": fingerprint}
-    if header["kind"] == "softmax":
-        return SoftmaxPolicy(arrays["weights"], **known)
-    if header["kind"] == "mixed logit" and not header["certificate"]:
-        return MixedLogitPolicy(
-            arrays["weights"], header["variance"], draws=header["draws"], **known
-        )
-    entries = header["certificate"] | header.get("findings", {})
-    guarantee = Guarantee(units=Units(**header["units"]), **entries)
-    if header["kind"] == "mixed logit":
-        parts = arrays["weights"], header["variance"], arrays["actions"], header["explore"]
-        return CertifiedMixedLogit(*parts, guarantee, draws=header["draws"], **known)
-    sizes, n_actions = header["sizes"], header["n_actions"]
-    stages = [_stage_from(header, arrays, index) for index in range(len(sizes))]
-    policy = Mixture(stages, sizes, n_actions, header["explore"], guarantee, **known)
-    if "encoding" in header:
-        return TablePolicy.of(_encoder_from(header), policy, header.get("available"))
+def _policy(header: Header, arrays: Arrays) -> Policy:
+    policy = _READERS[header["kind"]](header, arrays)
+    if header.get("fingerprint"):
+        policy = policy._with(_fingerprint=Fingerprint(**header["fingerprint"]))
+    if header.get("certificate"):
+        units = Units(**header["units"])
+        return policy._carrying(Certificate(policy=policy, units=units, **header["certificate"]))
     return policy
 
 
-def _encoder_from(header: Header) -> FeatureEncoder:
-    shapes = {name: Shape(**shape) for name, shape in header.get("shapes", {}).items()}
-    return FeatureEncoder(**header["encoding"], shapes=shapes, times=header.get("times", {}))
+def _labels(header: Header) -> tuple[str | float, ...] | None:
+    labels = header.get("action_labels")
+    return tuple(labels) if labels else None
 
 
-def _stage_from(header: Header, arrays: Arrays, index: int) -> Policy:
-    suffix = f"_{index}"
-    own = {name.removesuffix(suffix): a for name, a in arrays.items() if name.endswith(suffix)}
-    if "stages" in header:
-        model = _policy_from(header["stages"][index], own)
-        return AdaptedPolicy(model, own.get("columns"), own.get("known"))
-    stage = ArgmaxPolicy(header["n_actions"], own["actions"], own["weights"], own.get("mean"))
-    # Arrays that do not fit together fail here, and not in use.
-    row = np.ones((1, len(stage.weights)))
-    stage.predict_proba(row, action_features=row[None])
-    return stage
+def _softmax(header: Header, arrays: Arrays) -> Policy:
+    policy = SoftmaxPolicy(arrays["weights"], action_labels=_labels(header))
+    penalties = header.get("penalties", {})
+    return policy._with(**{name: penalties.get(name) for name in PENALTIES})
 
 
-def save_policy(policy: Policy, path: Location) -> None:
-    header, arrays = _described(policy)
-    shared = any(name.startswith("weights") and a.ndim == 1 for name, a in arrays.items())
-    is_new = shared or bool({"variance", "stages", "available", "shapes"} & set(header))
-    is_new |= isinstance(policy, TablePolicy) and not policy.encoder.names
-    if certificate := policy.certificate:
-        is_new |= certificate.baseline != LOGGER or certificate.groups is not None
-    write(path, {"version": VERSION if is_new else 1} | header, arrays)
-
-
-def _described(policy: Policy) -> tuple[Header, Arrays]:
-    if not all(isinstance(label, str | int | float) for label in policy.action_labels or ()):
-        raise ValueError("action_labels must be text or numbers for a policy to be saved")
-    header: Header = {
-        "action_labels": policy.action_labels,
-        "fingerprint": policy.fingerprint and asdict(policy.fingerprint),
-        "certificate": None,
-        "units": policy.certificate and asdict(policy.certificate.units),
+def _mixed_logit(header: Header, arrays: Arrays) -> Policy:
+    shared = {
+        "mean": arrays["weights"],
+        "variance": header["variance"],
+        "draws": header["draws"],
+        "action_labels": _labels(header),
     }
-    if policy.certificate:
-        header["findings"] = findings = policy.certificate.to_dict()
-        header["certificate"] = {name: findings.pop(name) for name in _CERTIFICATE}
-        del findings["verdict"]
-    if isinstance(policy, TablePolicy):
-        header |= {} if policy.available is None else {"available": policy.available}
-        header["encoding"], policy = asdict(policy.encoder), policy.mixture
-        # Version 1 allows an encoding neither of these entries.
-        added = {name: header["encoding"].pop(name) for name in ("shapes", "times")}
-        header |= {name: entry for name, entry in added.items() if entry}
-    if isinstance(policy, SoftmaxPolicy):
-        return header | {"kind": "softmax"}, {"weights": policy.weights}
-    if isinstance(policy, MixedLogitPolicy):
-        header |= {"kind": "mixed logit", "variance": policy.variance, "draws": policy.draws}
-        if not isinstance(policy, CertifiedMixedLogit):
-            return header, {"weights": policy.mean}
-        arrays: Arrays = {"weights": policy.mean, "actions": policy.actions}
-        return header | {"explore": policy.explore}, arrays
-    if not isinstance(policy, Mixture):
-        raise ValueError(f"a {type(policy).__name__} cannot be saved by itself")
-    header |= {name: getattr(policy, name) for name in ("sizes", "n_actions", "explore")}
-    arrays = {}
-    for index, stage in enumerate(policy.stages):
-        own: dict[str, NDArray[Any] | None]
-        if isinstance(stage, ArgmaxPolicy):
-            own = {"actions": stage.actions, "weights": stage.weights, "mean": stage.mean}
-        elif isinstance(stage, AdaptedPolicy) and isinstance(stage.model, _STORABLE):
-            inner, inner_arrays = _described(stage.model)
-            header.setdefault("stages", []).append(inner)
-            own = {**inner_arrays, "columns": stage.columns, "known": stage.known}
-        else:
-            raise ValueError(
-                "this policy holds models from outside crm, and a policy file holds only numbers, "
-                "so that opening one never runs code. Keep it with the tool that you use for "
-                "such models, and keep certificate.to_dict() beside it."
-            )
-        arrays |= {f"{name}_{index}": array for name, array in own.items() if array is not None}
-    return header | {"kind": "mixture"}, arrays
+    if "explore" not in header:
+        return MixedLogitPolicy(**shared)
+    return ExploringMixedLogit(actions=arrays["actions"], explore=header["explore"], **shared)
+
+
+def _argmax(header: Header, arrays: Arrays) -> Policy:
+    policy = ArgmaxPolicy(
+        n_actions=header["n_actions"],
+        actions=arrays["actions"],
+        weights=arrays["weights"],
+        mean=arrays.get("mean"),
+    )
+    # Arrays that do not fit together fail here, and not in use.
+    row = np.ones((1, len(policy.weights)))
+    policy.predict_proba(row, action_features=row[None])
+    return policy
+
+
+def _adapted(header: Header, arrays: Arrays) -> Policy:
+    model = _policy(header["model"], arrays)
+    return AdaptedPolicy(model=model, columns=arrays.get("columns"), known=arrays.get("known"))
+
+
+def _mixture(header: Header, arrays: Arrays) -> Mixture:
+    stages = []
+    for index in range(len(header["sizes"])):
+        suffix = f"_{index}"
+        own = {name.removesuffix(suffix): arrays[name] for name in arrays if name.endswith(suffix)}
+        stages.append(_policy(header["stages"][index], own))
+    return Mixture(
+        stages=stages,
+        sizes=header["sizes"],
+        n_actions=header["n_actions"],
+        explore=header["explore"],
+        action_labels=_labels(header),
+    )
+
+
+def _table(header: Header, arrays: Arrays) -> Policy:
+    encoding = dict(header["encoding"])
+    encoding["shapes"] = {name: Shape(**each) for name, each in encoding["shapes"].items()}
+    return TablePolicy(
+        encoder=FeatureEncoder(**encoding),
+        mixture=_mixture(header["mixture"], arrays),
+        available=header["available"],
+        action_labels=_labels(header),
+    )
+
+
+_READERS: dict[str, Callable[[Header, Arrays], Policy]] = {
+    "softmax": _softmax,
+    "mixed logit": _mixed_logit,
+    "argmax": _argmax,
+    "adapted": _adapted,
+    "mixture": _mixture,
+    "table": _table,
+}
+
+
+def _as_version_3(old: Header) -> Header:
+    """From the header of a file of version 1 or 2. The arrays are the same in all three."""
+    header = dict(old)
+    if old["certificate"]:
+        # These versions kept later fields apart, and had only words for these two.
+        certificate = old["certificate"] | old.get("findings", {})
+        if wording.IMPOSSIBLE_WEIGHTS in certificate["warnings"]:
+            certificate["withdrawn"] = wording.IMPOSSIBLE_WEIGHTS
+        certificate["with_available"] = wording.OFFERS in certificate["assumptions"]
+        header["certificate"] = certificate
+    if old["kind"] != "mixture":
+        return header
+
+    # Only the policies of a user's own learner had headers of their own.
+    if "stages" in old:
+        header["stages"] = [
+            {"kind": "adapted", "model": _as_version_3(model)} for model in old["stages"]
+        ]
+    else:
+        header["stages"] = [{"kind": "argmax", "n_actions": old["n_actions"]} for _ in old["sizes"]]
+    if "encoding" not in old:
+        return header
+
+    # A table policy was a mixture with an encoding.
+    encoding = old["encoding"] | {"shapes": old.get("shapes", {}), "times": old.get("times", {})}
+    table = {"kind": "table", "encoding": encoding, "available": old.get("available")}
+    return header | table | {"mixture": header}

@@ -5,7 +5,7 @@ from argparse import Action, ArgumentParser, Namespace, RawDescriptionHelpFormat
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from crm import __version__
+from crm._tool.version import __version__
 
 _EXAMPLES = {
     "evaluate": "crm evaluate log.csv --target-action new_action\n"
@@ -94,7 +94,9 @@ def parser() -> ArgumentParser:
     command("example", "Write the log of a made-up shop as CSV, to try the other commands on.")
 
     for each in (evaluate, compare, learn, predict):
-        each.add_argument("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
+        each.add_argument(
+            "--encoding", metavar="NAME", help="if not UTF-8 or UTF-16, such as cp1252"
+        )
     return top
 
 
@@ -143,7 +145,14 @@ def _log_options(command: ArgumentParser) -> None:
         default=(0, 1),
         help="the least and greatest possible outcome (default: 0 1)",
     )
-    add("--actions", metavar="LABEL", nargs="+", action="extend", help="every action's label")
+    add(
+        "--actions",
+        dest="action_labels",
+        metavar="LABEL",
+        nargs="+",
+        action="extend",
+        help="every action's label",
+    )
     add("--available", metavar="COL", help="each row's available actions, as a|b or a list")
     add("--time", metavar="COL", help="when each decision was made, if the logging policy learned")
     add("--group", metavar="COL", help="an id, such as a user's, if one has several rows")

@@ -1,18 +1,18 @@
 """A policy that reads its contexts from named columns."""
 
 import warnings
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from crm._objects.archive import Arrays, Header
 from crm._objects.mixture import Mixture
-from crm._objects.policies import Certificate, Policy, Seed, draw_actions
+from crm._objects.policy import Policy
 from crm._tool.encoder import FeatureEncoder
-from crm._validation import Floats
+from crm._validation import Floats, Seed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,24 +22,16 @@ class TablePolicy(Policy):
     encoder: FeatureEncoder
     mixture: Mixture
     # The column that lists each row's available actions, if it was learned with one.
-    available: str | None = None
-
-    @classmethod
-    def of(cls, encoder: FeatureEncoder, mixture: Mixture, available: str | None = None) -> Self:
-        labels, fingerprint = mixture.action_labels, mixture.fingerprint
-        return cls(encoder, mixture, available, action_labels=labels, fingerprint=fingerprint)
-
-    @cached_property
-    def certificate(self) -> Certificate:
-        return replace(self.mixture.certificate, policy=self)
+    available: str | None
 
     @property
-    def labels(self) -> list[str]:
+    def _labels(self) -> list[str]:
         return [str(label) for label in self.action_labels or ()]
 
     def predict_proba(
         self, contexts: Any = None, available: Any = None, action_features: Any = None
     ) -> Floats:
+        # Opening a policy file must not need the table engines, which these modules load.
         from crm._tool.batches import Reading
         from crm._tool.predict import predictions
 
@@ -51,10 +43,14 @@ class TablePolicy(Policy):
         if action_features is not None or isinstance(contexts, np.ndarray | sparse.sparray):
             raise ValueError("the policy reads named columns, so use a table or crm.evaluate_table")
         reading = Reading()
-        pieces = [piece for _, piece in predictions(self, contexts, reading)]
+        pieces = [np.empty((0, len(self._labels)))]
+        for _, probabilities in predictions(
+            contexts, reading, encoder=self.encoder, mixture=self.mixture, available=self.available
+        ):
+            pieces.append(probabilities)
         for note in reading.warnings:
             warnings.warn(note, stacklevel=2)
-        return np.vstack([np.empty((0, len(self.labels))), *pieces])
+        return np.vstack(pieces)
 
     def sample(
         self,
@@ -63,14 +59,34 @@ class TablePolicy(Policy):
         available: Any = None,
         action_features: Any = None,
     ) -> tuple[NDArray[Any], Floats]:
-        probabilities = self.predict_proba(contexts, available, action_features)
-        actions, propensities = draw_actions(probabilities, rng)
-        return np.array(self.labels)[actions], propensities
+        actions, propensities = super().sample(contexts, rng, available, action_features)
+        return np.array(self._labels)[actions], propensities
+
+    def _state(self) -> tuple[Header, Arrays]:
+        header = self._header("table")
+        header["mixture"], arrays = self.mixture._state()
+        header.update(encoding=asdict(self.encoder), available=self.available)
+        return header, arrays
 
     def __repr__(self) -> str:
-        numeric, categorical = list(self.encoder.scales), list(self.encoder.categories)
-        available = "" if self.available is None else f", available={self.available!r}"
-        return f"<policy over {len(self.labels)} actions: {numeric=}, {categorical=}{available}>"
+        parts = [f"numeric={list(self.encoder.scales)}"]
+        parts.append(f"categorical={list(self.encoder.categories)}")
+        if self.available is not None:
+            parts.append(f"available={self.available!r}")
+        return f"<policy over {len(self._labels)} actions: {', '.join(parts)}>"
+
+
+def table_policy_of(
+    mixture: Mixture, *, encoder: FeatureEncoder, available: str | None
+) -> TablePolicy:
+    """It takes over the mixture's fingerprint and certificate."""
+    policy = TablePolicy(
+        encoder=encoder,
+        mixture=mixture._with(certificate=None, _fingerprint=None),
+        available=available,
+        action_labels=mixture.action_labels,
+    )
+    return policy._with(_fingerprint=mixture._fingerprint)._carrying(mixture.certificate)
 
 
 def table_policy(policy: Policy) -> TablePolicy:

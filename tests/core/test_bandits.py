@@ -53,3 +53,9 @@ def test_names_a_bad_table(name, value):
 def test_refuses_a_policy_of_the_wrong_shape():
     with pytest.raises(ValueError, match="policy"):
         NEWSSTAND.risk([[0.5, 0.5]])
+
+
+def test_a_seed_stands_for_its_generator():
+    seeded, drawn = (NEWSSTAND.sample(50, rng) for rng in (3, np.random.default_rng(3)))
+    assert np.array_equal(seeded.actions, drawn.actions)
+    assert np.array_equal(seeded.rewards, drawn.rewards)

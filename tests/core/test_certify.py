@@ -8,7 +8,8 @@ from scipy import sparse
 from scipy.stats import binom
 
 import crm
-from crm._certificates.protocol import protocol_for
+from crm._certificates.logger import block_scorer
+from crm._evaluation.scores import Scoring
 from crm._learning.default import LinearLearner, fit_reward_model
 from crm._objects.splits import CUTS, Splitter
 from support.digits import digits
@@ -58,13 +59,14 @@ def test_the_stored_benchmark_has_every_world_and_method():
 @pytest.mark.parametrize("method", CUTS)
 def test_a_block_is_prepared_from_earlier_rows_alone(method, logger_known):
     splitter = Splitter.shuffled(len(LOG), 0)
-    protocol = protocol_for(LOG, WORLD.logger if logger_known else None, 0.05, 0)
+    logger = WORLD.logger if logger_known else None
+    scorer = block_scorer(LOG, logger=logger, scoring=Scoring(), delta=0.05)
 
     def blocks(source):
-        learner = LinearLearner(logger_known, 0)
+        learner = LinearLearner(logger_known=logger_known, seed=0)
         return list(source.blocks(splitter.splits(method), learner, fit_reward_model))
 
-    for index, block in enumerate(blocks(protocol)):
+    for index, block in enumerate(blocks(scorer)):
         # Spoil this block and all later ones, except one row whose scores are then compared.
         later = splitter.order[int(CUTS[method][index] * len(LOG)) :]
         spoilt = np.isin(np.arange(len(LOG)), np.setdiff1d(later, block.rows[:1]))
@@ -75,7 +77,7 @@ def test_a_block_is_prepared_from_earlier_rows_alone(method, logger_known):
             rewards=np.where(spoilt, 1 - LOG.rewards, LOG.rewards),
             propensities=np.where(spoilt, 0.9, LOG.propensities),
         )
-        twin = blocks(replace(protocol, log=other))[index]
+        twin = blocks(replace(scorer, log=other))[index]
         assert np.array_equal(twin.policy.weights, block.policy.weights)
         assert twin.action_scores[0] == pytest.approx(block.action_scores[0], abs=1e-12)
 

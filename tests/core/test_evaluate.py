@@ -65,7 +65,7 @@ def test_a_target_that_the_logger_never_plays_gets_the_whole_range():
 def test_exact_coverage_of_a_coin(mean):
     n, delta, wrong = 60, 0.2, 0
     for wins in range(n + 1):
-        report = crm.evaluate(log_of([0] * n, np.arange(n) < wins, [1] * n), [1] * n, delta)
+        report = crm.evaluate(log_of([0] * n, np.arange(n) < wins, [1] * n), [1] * n, delta=delta)
         wrong += binom.pmf(wins, n, mean) * (not report.lower <= mean <= report.upper)
     assert 0 < wrong <= delta
 

@@ -58,7 +58,7 @@ def allowance(certificate):
 @pytest.mark.parametrize("method", CUTS)
 def test_a_certified_value(method, logger):
     def failure_over_allowance(delta):
-        found = [crm.learn_certified(one_action_log(r), method, logger, delta) for r in FLIPS]
+        found = [crm.learn_certified(one_action_log(r), method, logger, delta=delta) for r in FLIPS]
         lowers = np.array([each.lower for each in found])
         return worst_failure(lowers, np.ones(len(found))) / allowance(found[0])
 
@@ -67,7 +67,7 @@ def test_a_certified_value(method, logger):
 
 def test_an_evaluated_interval():
     def failure(delta):
-        reports = [crm.evaluate(one_action_log(r), np.ones(ROWS), delta) for r in FLIPS]
+        reports = [crm.evaluate(one_action_log(r), np.ones(ROWS), delta=delta) for r in FLIPS]
         return worst_failure(*np.array([(each.lower, each.upper) for each in reports]).T)
 
     # With two rows, only one end can fail for a given bias, so the half of delta is the limit.
@@ -79,7 +79,7 @@ def test_a_gain(method):
     def claim(log, delta):
         """The gain that is claimed, the policy's value, and the failure probability allowed."""
         if method == "evaluate":
-            return crm.evaluate(log, [[0.0, 1.0]] * ROWS, delta).gain_lower, 0, DELTA
+            return crm.evaluate(log, [[0.0, 1.0]] * ROWS, delta=delta).gain_lower, 0, DELTA
         found = crm.learn_certified(log, method, delta=delta)
         return found.gain_lower, found.policy.predict_proba([[1]])[0, 0], allowance(found)
 

@@ -187,19 +187,20 @@ def test_evaluate_takes_any_object_and_matches_a_classifiers_classes():
     # These classes skip an action, and as text they sort in another order than the log's.
     indices = 2 * (FRESH[:, 0] > 0)
     expected = crm.evaluate(LOG, np.eye(3)[2 * (X[:, 0] > 0)]).ips
-    for log, classes in [(LOG, indices), (NAMED, indices), (NAMED, np.array([*"cab"])[indices])]:
+    for log, classes in [(LOG, indices), (NAMED, np.array([*"cab"])[indices])]:
         model = DecisionTreeClassifier().fit(np.sign(FRESH), classes)
         assert crm.evaluate(log, model).ips == pytest.approx(expected)
     numbered = replace(LOG, actions=2 - ACTIONS, action_labels=[2, 1, 0])
     with pytest.raises(ValueError, match="labels or indices"):
         crm.evaluate(numbered, DecisionTreeClassifier().fit(FRESH, indices))
-    with pytest.raises(ValueError, match="name none"):
+    with pytest.raises(ValueError, match="do not match"):
         crm.evaluate(LOG, model)
 
 
-def test_doubtful_classes_get_a_warning_or_a_refusal():
+def test_doubtful_classes_are_refused():
     model = DecisionTreeClassifier(max_depth=1)
-    assert "taken as positions" in crm.evaluate(NAMED, model.fit(X, ACTIONS)).warnings[-1]
+    with pytest.raises(ValueError, match="labels or indices"):
+        crm.evaluate(NAMED, model.fit(X, ACTIONS))
     with pytest.raises(ValueError, match="predicts no action"):
         crm.evaluate(NAMED, model.fit(X, REWARDS))
     with pytest.raises(ValueError, match="have predict_proba"):

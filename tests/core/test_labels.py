@@ -23,7 +23,7 @@ def labelled(labels, seed=0, good=None):
 
 LEARNERS = {
     "learn": lambda log: crm.learn(log, "wnll-l2"),
-    "mixed logit": lambda log: crm.learn_mixed_logit(log, prior_variance=1, feature_norm=1)[0],
+    "mixed logit": lambda log: crm.learn_mixed_logit(log, prior_variance=1, feature_norm=1),
     "certified": lambda log: crm.learn_certified(log).policy,
 }
 
@@ -47,7 +47,7 @@ def test_a_logger_is_matched_by_label():
     near = crm.learn(log, "ips-lpr", logger, penalty=1e6)
     assert near.predict_proba([[1]])[0] == pytest.approx([0.3, 0.7], abs=1e-4)
     assert crm.learn_certified(log, logger=logger).lower > 0.85
-    with pytest.raises(ValueError, match="logger must have the log's actions"):
+    with pytest.raises(ValueError, match="logger has the labels .* do not match"):
         crm.learn_certified(labelled(["a", "c"]), logger=logger)
 
 
@@ -55,16 +55,14 @@ def test_a_logger_is_matched_by_label():
     ("labels", "columns"),
     [
         (["a", "b"], {"b": 0.0, "a": 1.0}),
-        (["a", "b"], {"B ": 0.0, "A": 1.0}),
         (["a", "b"], {"b": 0.0, "c": 0.0, "a": 1.0}),
         (["b", "a"], {"a": 1.0}),
         ([1, 2], {"2": 0.0, "1": 1.0}),
         ([1, 0], {0: 1.0, 1: 0.0}),
         (None, {1: 0.0, 0: 1.0}),
-        # These name nothing, or name only what stands in its place, and so count by position.
+        # Here one side has no labels, so the columns count by position.
         ([1, 2], {0: 1.0, 1: 0.0}),
-        (["a", "b"], {"a": 1.0, "other": 0.0}),
-        (["a", "b"], {"first": 1.0, "second": 0.0}),
+        (None, {"first": 1.0, "second": 0.0}),
     ],
 )
 def test_the_columns_of_a_frame(labels, columns):
@@ -74,13 +72,26 @@ def test_the_columns_of_a_frame(labels, columns):
         frames.append(pl.from_pandas(frames[0]))
     for report in (crm.evaluate(log, frame) for frame in frames):
         assert report.snips == pytest.approx(0.9, abs=0.03)
-        assert ("by position" in str(report.warnings)) == bool({"first", "other"} & set(columns))
 
 
-def test_doubtful_matches_are_refused_or_reported():
-    with pytest.raises(ValueError, match="name only some"):
-        crm.evaluate(labelled(["a", "b"]), pd.DataFrame({"b": 0, "c": 1}, index=range(3000)))
+@pytest.mark.parametrize("header", [["B ", "A"], ["a", "other"], ["first", "second"], ["a", "a"]])
+def test_a_header_that_is_not_the_logs_labels_is_refused(header):
+    frame = pd.DataFrame(np.full((3000, 2), 0.5), columns=header)
+    for call in (
+        lambda log: crm.evaluate(log, frame),
+        lambda log: crm.evaluate(log, frame.to_numpy(), baseline=frame),
+        lambda log: crm.evaluate(log, frame.to_numpy(), reward_model=frame),
+    ):
+        with pytest.raises(ValueError, match="do not match the log's actions"):
+            call(labelled(["a", "b"]))
+
+
+def test_a_policy_whose_labels_leave_doubt_is_refused():
     reversed_policy = crm.SoftmaxPolicy([[0, 1]], action_labels=[1, 0])
-    assert "by position" in crm.evaluate(labelled(None, good=(0, 1)), reversed_policy).warnings[0]
+    with pytest.raises(ValueError, match="could be those or their positions"):
+        crm.evaluate(labelled(None, good=(0, 1)), reversed_policy)
+    misspelt = crm.SoftmaxPolicy([[0, 1]], action_labels=["A", "b"])
+    with pytest.raises(ValueError, match="do not match the log's actions"):
+        crm.evaluate(labelled(["a", "b"]), misspelt)
     with pytest.raises(ValueError, match="3 members for 2 actions"):
         crm.SoftmaxPolicy([[0, 1]], action_labels=[1, 2, 3])

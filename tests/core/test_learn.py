@@ -73,10 +73,21 @@ class TestEveryMethod:
         task = Task(X, ACTIONS, U, centre, logarithmic=method.startswith("wnll"))
         problem = task.problem(np.arange(len(X)), 2.0 * method.startswith("poem"))
         shift = np.random.default_rng(1).normal(size=(3, 6))
-        point = optimiser._visit(problem, penalty, shift, problem.offset + problem.scores(shift))
+        scores = problem.offset + problem.scores(shift)
+        point = optimiser._visit(problem, penalty, weights=shift, scores=scores)
         assert point.value == pytest.approx(objective(centre + shift.T, method, centre))
         numeric = gradient(lambda w: objective(w, method, centre), centre + shift.T)
         assert optimiser._gradient(problem, penalty, point).T == pytest.approx(numeric, abs=1e-8)
+
+    def test_the_policy_reports_the_penalties_that_reproduce_it(self, method, tmp_path):
+        crm.learn(make_log(), method, LOGGER).save(tmp_path / "policy")
+        tuned = crm.load_policy(tmp_path / "policy")
+        names = ("penalty", "variance_penalty", "logger_penalty")
+        penalties = {name: getattr(tuned, name) for name in names}
+        used = [method != "poem", method.startswith("poem"), method.endswith("llpr")]
+        assert [value is not None for value in penalties.values()] == used
+        again = crm.learn(make_log(), method, LOGGER, **penalties)
+        assert np.abs(again.predict_proba(X) - tuned.predict_proba(X)).mean() < 0.02
 
     def test_tuned_fit_beats_the_logger_and_repeats(self, method):
         first, second = (crm.learn(make_log(), method, LOGGER) for _ in range(2))
@@ -174,11 +185,17 @@ def test_a_penalty_that_the_method_lacks_is_pointed_out():
         fit("ips-l2", variance_penalty=1)
 
 
+def test_the_default_method_depends_on_whether_there_is_a_logger():
+    for logger, method in [(None, "wnll-llpr"), (LOGGER, "wnll-lpr")]:
+        default = crm.learn(make_log(), logger=logger)
+        assert np.array_equal(default.weights, crm.learn(make_log(), method, logger).weights)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"method": "ips"}, "method must be one of"),
-        ({"logger": None}, "needs logger"),
+        ({"method": "wnll-lpr", "logger": None}, "needs logger"),
         ({"logger": LOGGER.weights}, "logger must be"),
         ({"logger": crm.SoftmaxPolicy(np.zeros((5, 3)))}, "logger has 5 features"),
         ({"log": make_log(contexts=None)}, "no contexts"),
@@ -202,13 +219,16 @@ def test_the_joint_fit_minimises_proposition_1(prior):
         shrunk = objective(weights, "ips-l2", 0, penalty=0) * np.exp(-variance * norm**2 / 2)
         return shrunk + rate * (np.sum((weights - LOGGER.weights) ** 2) / prior - 18 * point[-1])
 
-    policy, variance = crm.learn_mixed_logit(
+    policy = crm.learn_mixed_logit(
         make_log(), prior_variance=prior, feature_norm=norm, logger=LOGGER, tau=0.1
     )
     limits = [(None, None)] * 18 + [(None, np.log(prior))]
     starts = [np.r_[LOGGER.weights.ravel(), np.log(s)] for s in (prior, 1e-3)]
     best = min(minimize(joint, start, bounds=limits, tol=1e-12).fun for start in starts)
-    assert joint(np.r_[policy.weights.ravel(), np.log(variance)]) == pytest.approx(best, abs=1e-5)
+    assert isinstance(policy, crm.MixedLogitPolicy)
+    assert joint(np.r_[policy.mean.ravel(), np.log(policy.variance)]) == pytest.approx(
+        best, abs=1e-5
+    )
 
 
 def test_the_joint_fit_refuses_a_norm_bound_that_the_log_breaks():

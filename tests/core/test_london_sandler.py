@@ -69,7 +69,7 @@ def test_a_centre_that_memorises_misleads_only_if_it_sees_the_scored_rows(monkey
         tallies = past.contexts.T @ (np.eye(2)[past.actions] * (2 * past.rewards[:, None] - 1))
         return ArgmaxPolicy(2, np.arange(2), tallies)
 
-    monkeypatch.setattr(london_sandler, "LinearLearner", lambda *_: memorise)
+    monkeypatch.setattr(london_sandler, "LinearLearner", lambda **_: memorise)
     assert 0.35 < certify(log, None).lower < 0.5
     monkeypatch.setattr(Splitter, "split_at", lambda self, share: Split(self.order, self.order))
     assert certify(log, None).lower > 0.5

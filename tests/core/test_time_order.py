@@ -14,7 +14,7 @@ WORLD = AdaptiveWorld(epsilon_greedy, np.full((300, 5), 0.1), 40)
 
 
 def warns_of_change(result):
-    return any("--time" in warning for warning in result.warnings)
+    return any("time_ordered=True" in warning for warning in result.warnings)
 
 
 @pytest.mark.slow

@@ -48,3 +48,21 @@ def test_names_a_bad_column(name, value):
 def test_truncation_does_not_hide_a_zero_propensity():
     with pytest.raises(ValueError, match="propensities.*index 1"):
         estimators.truncated_ips_risk(**ROWS | {"propensities": [1, 0, 1]}, tau=0.1)
+
+
+ROW = {"actions": [1], "rewards": [1], "propensities": [0.5], "predictions": [[0.2, 0.4]]}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("actions", [2]),
+        ("actions", [0, 1]),
+        ("rewards", [2]),
+        ("propensities", [0]),
+        ("predictions", [0.2, 0.4]),
+    ],
+)
+def test_doubly_robust_scores_name_a_bad_argument(name, value):
+    with pytest.raises(ValueError, match=name):
+        estimators.doubly_robust_scores(**ROW | {name: value})

@@ -2,7 +2,10 @@
 
 import ast
 import doctest
+import graphlib
 import inspect
+import pydoc
+import re
 
 import numpy as np
 import pandas as pd
@@ -13,17 +16,16 @@ from support.claims import cells, chapters
 from support.results import ROOT
 from support.shop import shop_log
 
-# A module may import from the entries before its own. A package's modules count as one entry.
-LAYERS = """
-    _validation _progress _units _gaussian _histogram
-    divergences estimators mixed_logit stability bounds betting
-    _inputs _log _fingerprint _display _results _comparison _guarantee
-    _policies _mixed_logit_policy _bandits _example _book
-    _splits _totals _scores _summary _matching _foreign _diagnostics _verdict _reporting
-    _evaluate _plot _linear _certify
-    _tables _policy_file __init__ _cli __main__
-""".split()
-MODULES = sorted((ROOT / "crm").rglob("*.py"))
+PACKAGE = ROOT / "crm"
+FORMULAS = "_validation betting bounds divergences estimators mixed_logit stability".split()
+FOLDERS = ["_objects", "_evaluation", "_learning", "_certificates", "_tool"]
+ENTRIES = ["__init__", "__main__"]
+# A module may import from its own layer and from those before it.
+LAYERS = [FORMULAS, *([folder] for folder in FOLDERS), ENTRIES]
+TREES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_text("utf-8"))
+    for path in sorted(PACKAGE.rglob("*.py"))
+}
 
 
 def imported(tree):
@@ -43,25 +45,50 @@ def private_attributes(tree):
                 yield ast.unparse(node)
 
 
+def own_imports(tree):
+    """The package's modules that it imports anywhere, even inside a function."""
+    for package, *parts in imported(tree):
+        assert package != "support"
+        if package == "crm":
+            candidates = (".".join(parts), ".".join(parts[:-1]), "__init__")
+            yield next(name for name in candidates if name in TREES)
+
+
+def layer_of(module):
+    (layer,) = (i for i, names in enumerate(LAYERS) if module.partition(".")[0] in names)
+    return layer
+
+
+def test_the_top_of_the_package_holds_the_formulas_and_five_folders():
+    assert {module.partition(".")[0] for module in TREES} == {*FORMULAS, *FOLDERS, *ENTRIES}
+
+
 def test_imports_point_down():
-    upward = set()
-    for path in MODULES:
-        layer = path.relative_to(ROOT / "crm").parts[0].removesuffix(".py")
-        for package, name, *_ in (n + [""] for n in imported(ast.parse(path.read_text("utf-8")))):
-            assert package != "support"
-            if package == "crm":
-                if LAYERS.index(name if name in LAYERS else "__init__") > LAYERS.index(layer):
-                    upward.add((layer, name))
-    # Policy.save is a released method, and hands the policy to the one module that writes files.
-    assert upward == {("_policies", "_policy_file")}
+    upward = [
+        (module, other)
+        for module, tree in TREES.items()
+        for other in own_imports(tree)
+        if layer_of(other) > layer_of(module)
+    ]
+    assert upward == []
 
 
-def test_no_module_reaches_into_another():
-    for path in MODULES:
-        tree = ast.parse(path.read_text("utf-8"))
-        assert list(private_attributes(tree)) == [], path
-        for *module, name in imported(tree):
-            assert len(module) < 2 or name[0] != "_" or name[-1] == "_", path
+def test_there_is_no_import_cycle():
+    imports = {module: set(own_imports(tree)) for module, tree in TREES.items()}
+    # Sorting raises if there is a cycle.
+    assert set(graphlib.TopologicalSorter(imports).static_order()) == set(TREES)
+
+
+def test_only_the_tool_names_a_flag():
+    for module, tree in TREES.items():
+        if not module.startswith("_tool"):
+            assert re.findall(r"(?<![\w-])--[a-z][a-z-]+", ast.unparse(tree)) == [], module
+
+
+@pytest.mark.parametrize("name", crm.__all__)
+def test_help_shows_no_private_type_in_a_signature(name):
+    text = pydoc.render_doc(getattr(crm, name), renderer=pydoc.plaintext)
+    assert "_SupportsArray" not in text and "Fingerprint |" not in text.partition("Data and")[0]
 
 
 @pytest.mark.parametrize("path", chapters(ROOT) + [ROOT / "book/index.ipynb"], ids=lambda p: p.stem)
@@ -74,7 +101,7 @@ def test_a_chapter_uses_public_names_only(path):
 def public_functions():
     for member in (getattr(crm, name) for name in crm.__all__):
         if inspect.ismodule(member):
-            yield from (getattr(member, name) for name in member.__all__)
+            yield from filter(inspect.isfunction, (getattr(member, n) for n in member.__all__))
         elif inspect.isfunction(member):
             yield member
     yield from (

@@ -48,10 +48,6 @@ def test_the_readme_example_runs_outside_the_checkout(tmp_path, monkeypatch, rou
         (where,) = tmp_path.glob("*.whl")
     run(*pip, "install", *offline, "--target", target, where, cwd=tmp_path)
     assert (target / "crm" / "py.typed").is_file()
-    assert {path.name for path in (target / "crm" / "_book").glob("*.py")} == {
-        "__init__.py",
-        "shop.py",
-    }
 
     monkeypatch.setenv("PYTHONPATH", str(target))
     monkeypatch.setenv("PATH", f"{target / 'bin'}:{Path(sys.executable).parent}", prepend=":")

@@ -14,7 +14,7 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import crm
-from crm._tool import evaluate, learn
+from crm._tool import evaluate, limits
 
 LABELS = ["banner", "none", "voucher"]
 RATES = {
@@ -113,11 +113,10 @@ def test_without_the_column_a_warning_names_it():
 def test_learning_equals_the_arrays(learner):
     log, options = as_arrays(LOG[:900]), {"explore": 0.1, "seed": 2, "learner": learner}
     table, arrays = learn_from(LOG[:900], **options), crm.learn_certified(log, **options)
-    # A table's features have names, and one of them may span several columns.
-    assert (
-        replace(table, feature_importances={}).to_dict()
-        == replace(arrays, feature_importances={}).to_dict()
-    )
+    # A table's features have names, and so have the options that an assumption mentions.
+    spelt_apart = {"feature_importances": {}, "assumptions": []}
+    assert replace(table, **spelt_apart).to_dict() == replace(arrays, **spelt_apart).to_dict()
+    assert len(table.assumptions) == len(arrays.assumptions)
     expected = arrays.policy.predict_proba(log.contexts, log.available)
     assert np.array_equal(table.policy.predict_proba(LOG[:900]), expected)
 
@@ -216,7 +215,7 @@ def test_every_way_to_write_the_lists_gives_one_result(form, labels, tmp_path):
     for kind, cell in CELLS.items():
         allowed = [cell([names[name] for name in row.split("|")]) for row in SMALL.allowed]
         frame = SMALL.assign(action=SMALL.action.map(names), allowed=allowed)
-        report = uniform(FORMS[form](frame, tmp_path / kind), actions=labels)
+        report = uniform(FORMS[form](frame, tmp_path / kind), action_labels=labels)
         assert figures(report) == pytest.approx(expected), kind
 
 
@@ -273,7 +272,7 @@ def test_an_empty_list_is_a_fault(cell):
 
 def test_other_faults(exploring):
     with pytest.raises(ValueError, match="only declared actions, but row 5 .* lack 'new'"):
-        learn_from(with_cell("banner|none|voucher|new"), actions=LABELS)
+        learn_from(with_cell("banner|none|voucher|new"), action_labels=LABELS)
     with pytest.raises(ValueError, match="an action that the policy knows, but row 5 "):
         crm.evaluate_table(with_cell("new", "action", with_cell("new")), policy=exploring)
     guest = SMALL.tier.tolist().index("guest") + 1
@@ -303,7 +302,7 @@ def test_labels_that_are_only_listed_are_actions_too(monkeypatch):
     assert learn_from(frame).policy.action_labels == ("banner", "gift", "none", "voucher")
     unseen = [note for note in uniform(frame, 4).warnings if "never" in note]
     assert len(unseen) == 1 and "'gift'" in unseen[0]
-    monkeypatch.setattr(learn, "MAX_ACTIONS", 3)
+    monkeypatch.setattr(limits, "MAX_ACTIONS", 3)
     with pytest.raises(ValueError, match="actions reaches 4, .* column 'allowed' counts too"):
         learn_from(frame)
 

@@ -127,7 +127,7 @@ def test_costs(command, report):
         ("log.csv --uniform 0", "uniform"),
         ("log.csv --uniform 2 --delta 5", "delta"),
         ("log.csv --uniform 2 --range 1 0", "low < high"),
-        ("log.csv --uniform 3 --actions a b", "2 labels"),
+        ("log.csv --uniform 3 --actions a b", "2 actions are declared"),
         ("log.csv --uniform 2 --actions a c", "declared action, but row 2"),
         ("log.csv --target new", "'new' must lie in [0, 1], but row 2"),
         ("log.csv --policy log.csv", "not a policy file"),

@@ -83,7 +83,8 @@ def test_odd_names_stay_data(command):
     command(LEARN, name)
     assert crm.load_policy("policy.npz").action_labels == tuple(sorted(labels))
     header, *rows = csv.reader(io.StringIO(command("predict policy.npz", "new [1].jsonl")))
-    assert set(header) - set(labels) == {"''=1+1", "'@x", "'-a"} and "=1+1" not in header
+    assert set(header) - set(labels) == {" =1+1", " @x", " -a"} and "=1+1" not in header
+    assert {heading.strip() for heading in header} == set(labels)
     assert len(set(header)) == 10 and len(rows) == 50
 
 

@@ -55,7 +55,7 @@ def test_hive_folders_give_columns(tmp_path, content):
 def test_a_log_that_pandas_partitions_gives_the_same_answer(tmp_path):
     frame = pd.DataFrame({"action": ["007", "7", "a b"], "reward": [1, 0, 1], "propensity": 0.25})
     frame.to_parquet(tmp_path, partition_cols=["action", "propensity"])
-    report = crm.evaluate_table(tmp_path, uniform=3, actions=frame.action)
+    report = crm.evaluate_table(tmp_path, uniform=3, action_labels=frame.action)
     assert (report.n, report.ips) == pytest.approx((3, 8 / 9))
 
 

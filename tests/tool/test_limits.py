@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import crm
-from crm._tool import learn, sources, text
+from crm._tool import learn, limits, sources, text
 
 ROWS = np.arange(sources.BATCH_ROWS)
 
@@ -17,7 +17,7 @@ ROWS = np.arange(sources.BATCH_ROWS)
     [
         (80, {}, "With 80 actions, use at most 625,000 rows", 5),
         (1001, {}, "number of actions reaches 1,001", 1),
-        (2, {"actions": range(400)}, "With 400 actions, use at most 125,000 rows", 1),
+        (2, {"action_labels": range(400)}, "With 400 actions, use at most 125,000 rows", 1),
         (2, {"available": "offers"}, "With 202 actions", 2),
         (2, {"features": [f"x{j}" for j in range(100)]}, "With 100 feature columns", 4),
     ],
@@ -40,7 +40,7 @@ def test_a_huge_log_is_refused_in_its_first_batches(actions, options, words, nee
 
 
 def test_a_log_at_the_limit_is_learned_from(monkeypatch):
-    monkeypatch.setattr(learn, "MAX_CELLS", 40)
+    monkeypatch.setattr(limits, "MAX_CELLS", 40)
     table = pd.DataFrame({"action": ROWS[:21] % 2, "reward": 1, "propensity": 0.5})
     assert crm.learn_table(table[:20]).n == 20
     with pytest.raises(ValueError, match="reaches 42.*at most 20 rows"):

@@ -52,8 +52,10 @@ class Page(HTMLParser):
 
 @pytest.mark.parametrize("name", ["evaluate", "compare", "learn"])
 def test_labels_stay_text_in_html_and_in_plots(name, calls, tmp_path):
+    result = calls[name]()
     with matplotlib.rc_context({"svg.fonttype": "none"}):
-        page = Page(calls[name](plot=tmp_path / "gain.svg")._repr_html_())
+        crm.plot(result, tmp_path / "gain.svg")
+    page = Page(result._repr_html_())
     drawn = " ".join(
         " ".join(ElementTree.parse(tmp_path / "gain.svg").getroot().itertext()).split()
     )
@@ -70,6 +72,18 @@ def test_a_plot_has_the_format_that_its_name_says(file, start, table, command):
     assert Path(file).read_bytes().startswith(start)
 
 
+def test_plot_refuses_a_bad_file_and_anything_but_a_result(calls, tmp_path):
+    report = calls["evaluate"]()
+    for result, file, words in [
+        (report, "gain.jpg", "a file that ends in"),
+        (report, "no such folder/gain.png", "in a folder that exists"),
+        (report.to_dict(), "gain.png", "result must be a Report"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            crm.plot(result, tmp_path / file)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_bad_plot_file_is_refused_before_a_policy_is_written(table, command):
     table.to_csv("log.csv")
     line = "learn log.csv --features q --out policy.npz --plot gain.txt"
@@ -78,8 +92,9 @@ def test_a_bad_plot_file_is_refused_before_a_policy_is_written(table, command):
 
 
 def test_the_baseline_has_a_value_but_no_verdict_against_itself(calls, tmp_path):
+    reports = calls["compare"]()
     with matplotlib.rc_context({"svg.fonttype": "none"}):
-        reports = calls["compare"](plot=tmp_path / "gain.svg")
+        crm.plot(reports, tmp_path / "gain.svg")
     rows = {
         label: row for row in str(reports).splitlines()[1:3] for label in LABELS if label in row
     }

@@ -67,15 +67,35 @@ def test_round_trip(kind, tmp_path):
     again = crm.load_policy(tmp_path / "policy")
     assert contents(kind, again) == contents(kind, policy)
     assert str(again.certificate) == str(policy.certificate)
-    assert again.fingerprint == policy.fingerprint
+    assert again._fingerprint == policy._fingerprint
     assert [path.name for path in tmp_path.iterdir()] == ["policy"]
 
 
-@pytest.mark.parametrize("kind", MAKERS)
-def test_a_file_has_the_oldest_version_that_can_hold_it(kind, tmp_path):
-    MAKERS[kind]().save(tmp_path / "policy")
-    version = archive.read(tmp_path / "policy")[0]["version"]
-    assert version == (1 if (STORED / f"v1-{kind}.npz").exists() else 2)
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.npz")), ids=lambda path: path.stem)
+def test_a_stored_file_loses_nothing_when_it_is_saved_in_the_newest_version(path, tmp_path):
+    old_header, old_arrays = archive.read(path)
+    crm.load_policy(path).save(tmp_path / "again")
+    header, arrays = archive.read(tmp_path / "again")
+    assert header["version"] == archive.VERSION
+    assert arrays.keys() == old_arrays.keys()
+    assert all(np.array_equal(arrays[name], old_arrays[name]) for name in arrays)
+    if old_header["certificate"]:
+        stored = old_header["certificate"] | old_header.get("findings", {})
+        assert stored.items() <= header["certificate"].items()
+
+
+def test_a_stored_certificate_that_gave_no_guarantee_is_still_withdrawn(tmp_path):
+    header, arrays = archive.read(STORED / "v1-greedy.npz")
+    assert crm.load_policy(STORED / "v1-greedy.npz").certificate.withdrawn is None
+    reason = (
+        "No guarantee is given, because the mean weight is provably above 1. The propensities are "
+        "suspect: rounding, such as 1/3 stored as 0.33, does this. So does a feature that reveals "
+        "the action, or a policy that was fitted to the rows that score it."
+    )
+    header["certificate"]["warnings"] = [reason]
+    archive.write(tmp_path / "old", header, arrays)
+    certificate = crm.load_policy(tmp_path / "old").certificate
+    assert (certificate.withdrawn, certificate.verdict) == (reason, "undecided")
 
 
 @pytest.mark.parametrize(
@@ -100,11 +120,10 @@ def test_a_stored_policy_still_knows_its_training_log():
     assert "trained" in str(crm.evaluate_table(SHOP, policy=policy, value_range=(0, 20)))
 
 
-def test_a_stored_policy_is_saved_again_as_version_1_and_clips_nothing(tmp_path):
-    stored = crm.load_policy(STORED / "v1-table.npz")
-    stored.save(tmp_path / "again")
-    header, old = (archive.read(p)[0] for p in (tmp_path / "again", STORED / "v1-table.npz"))
-    assert (header["version"], header["encoding"]) == (1, old["encoding"])
+def test_a_policy_of_version_1_clips_nothing_after_it_is_saved_again(tmp_path):
+    crm.load_policy(STORED / "v1-table.npz").save(tmp_path / "again")
+    stored = crm.load_policy(tmp_path / "again")
+    old, _ = archive.read(STORED / "v1-table.npz")
     centre, scale = old["encoding"]["scales"]["basket"]
     rows = pd.DataFrame({"device": "laptop", "basket": [-9999, 1e9, None]})
     contexts = [[1, z, 1, 0] for z in ((-9999 - centre) / scale, (1e9 - centre) / scale, 0)]
@@ -148,7 +167,7 @@ def test_a_pickle_and_a_newer_format_are_refused(tmp_path):
     archive.write(path, header, {"weights": np.array([[1.0, 2.0]], dtype=object)})
     with pytest.raises(ValueError, match="not a policy file"):
         crm.load_policy(path)
-    archive.write(path, header | {"version": 3}, {})
+    archive.write(path, header | {"version": archive.VERSION + 1}, {})
     with pytest.raises(ValueError, match="Upgrade"):
         crm.load_policy(path)
 

@@ -25,7 +25,11 @@ NA,0.5,0.125,NA,
 7,3,0.25,7,x
 """
 FRAME = pd.read_csv(io.StringIO(CLEAN), keep_default_na=False)
-OPTIONS = {"target_action": "new", "value_range": (-2, 3), "actions": ["café", "007", "7", "NA"]}
+OPTIONS = {
+    "target_action": "new",
+    "value_range": (-2, 3),
+    "action_labels": ["café", "007", "7", "NA"],
+}
 SEMICOLONS = FRAME.to_csv(sep=";", decimal=",", index=False)
 LINES = FRAME.to_json(orient="records", lines=True, force_ascii=False)
 SAVED = {
@@ -132,7 +136,7 @@ def test_typed_columns_mean_what_they_show():
     for unit in ("s", "ns"):
         waits = frame.assign(wait=pd.to_timedelta([2, 6], unit="s").as_unit(unit))
         result = crm.learn_table(
-            waits, features="bin", cost="wait", value_range=(0, 9), actions=frame.action
+            waits, features="bin", cost="wait", value_range=(0, 9), action_labels=frame.action
         )
         assert (result.logged_mean, result.policy.action_labels) == (4, ("0", "1"))
 

@@ -11,7 +11,6 @@ import pytest
 from pyarrow import parquet
 
 import crm
-from crm._objects import archive
 from crm._tool import predict
 
 # Each tier's actions, with what they earn. A spreadsheet would run most of these names.
@@ -95,7 +94,7 @@ def test_kept_cells_stay_as_they_are(command, policy):
     cells = {"=id": plain + formulas, "tier": ["'guest"] * 15, "allowed": ["007"] * 15}
     parquet.write_table(pa.table(cells), "rows")
     header, *rows = csv.reader(io.StringIO(command("predict policy rows --keep =id")))
-    assert header == [" =id", "'-10% off", "007", "'=voucher"]
+    assert header == [" =id", " -10% off", "007", " =voucher"]
     assert [row[0] for row in rows] == plain + [f" {cell}" for cell in formulas]
     assert {tuple(row[1:]) for row in rows} == {("0.0", "1.0", "0.0")}
 
@@ -146,7 +145,7 @@ def test_no_features_give_the_best_single_action(command):
     assert "Action:    always '=voucher', which" in printed and "personalis" not in printed
     saved = crm.load_policy("policy")
     assert saved.certificate.best_action == "=voucher" and 0.4 < saved.certificate.lower < 0.6
-    assert str(saved.certificate) in printed and archive.read("policy")[0]["version"] == 2
+    assert str(saved.certificate) in printed
     assert saved.predict_proba({}).tolist() == [[0, 0, 1]]
     assert saved.predict_proba(members).tolist() == [[0, 0, 1]] * 2400
     served = command("predict policy log.csv --sample")

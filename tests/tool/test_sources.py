@@ -58,7 +58,7 @@ def question(options):
         "rule": ({"baseline_action": "rule"}, {}, {"baseline": matrix(table.rule, offered)}),
         "floor": ({"min_propensity": "1/4"}, {"min_propensity": 0.25}, {}),
         "model": ({"reward_model": model}, {}, {"reward_model": table[[*model.values()]].values}),
-        "anytime": ({"anytime": True, "actions": ARMS}, {}, {"anytime": True}),
+        "anytime": ({"anytime": True, "action_labels": ARMS}, {}, {"anytime": True}),
         "groups": ({"group": "user"}, {"groups": table.user}, {}),
         "available": ({"available": "allowed"}, {"available": offered}, {}),
     }
@@ -107,9 +107,9 @@ def test_every_route_compares_every_action_alike(options, tmp_path, monkeypatch)
 def test_a_compared_candidate_is_evaluated_at_its_share_of_delta(options):
     table, for_table, log, targets, for_call = question(options)
     both = {name: targets[name] for name in ("late", "a")}
-    compared = crm.compare(log, both, 0.08, **for_call)["late"]
+    compared = crm.compare(log, both, delta=0.08, **for_call)["late"]
     # Two candidates have eight ends. Alone, the value's two ends share one delta.
-    value = crm.evaluate(log, targets["late"], 0.02, **for_call)
+    value = crm.evaluate(log, targets["late"], delta=0.02, **for_call)
     gain = crm.evaluate_table(table, always="late", delta=0.01, **for_table)
     for alone, names in ((value, FIGURES[:8]), (gain, FIGURES[8:-1])):
         assert figures(compared, names) == pytest.approx(figures(alone, names), abs=1e-7)

@@ -25,8 +25,6 @@ MODEL = dict.fromkeys(range(3), "q")
         ({"group": "action"}, "group must name a column of its own"),
         ({"baseline": 7}, "'7' is not an action of the log"),
         ({"baseline": 1, "baseline_action": "x"}, "and not both"),
-        ({"plot": "gain.jpg"}, "plot must name a file that ends in"),
-        ({"plot": "no such folder/gain.png"}, "in a folder that exists"),
     ],
 )
 def test_every_table_function_refuses(options, words):
@@ -39,6 +37,12 @@ def test_every_table_function_refuses(options, words):
             function(TABLE, **own, **options)
 
 
+@pytest.mark.parametrize("function", [crm.compare_table, crm.learn_table])
+def test_a_misspelt_option_is_refused(function):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'groups'"):
+        function(TABLE, groups="user")
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
@@ -46,7 +50,7 @@ def test_every_table_function_refuses(options, words):
         ({"always": [0], "anytime": True, "group": "user"}, "anytime cannot be combined"),
         ({"reward_model": ["q"]}, "reward_model must map each action to a column"),
         ({"reward_model": {0: "q", 1: "q"}}, "must name a declared action"),
-        ({"reward_model": MODEL, "actions": range(4)}, "a column for each of the actions"),
+        ({"reward_model": MODEL, "action_labels": range(4)}, "a column for each of the actions"),
         ({"reward_model": MODEL | {2: "absent"}}, "has no column 'absent'"),
         ({"reward_model": MODEL, "target": ["q"]}, "probability of every action"),
     ],
@@ -72,7 +76,7 @@ def test_a_column_with_no_name_may_hold_the_groups():
 
 
 def test_an_action_that_the_log_never_shows_is_ranked_last_and_undecided():
-    reports = crm.compare_table(TABLE, actions=[3, 0, 1, 2], baseline=0)
+    reports = crm.compare_table(TABLE, action_labels=[3, 0, 1, 2], baseline=0)
     unseen = reports["3"]
     assert list(reports)[-1] == "3" and unseen.verdict == "undecided"
     assert (unseen.lower, unseen.upper, unseen.snips) == (0, 1, None)

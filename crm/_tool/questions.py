@@ -1,0 +1,136 @@
+"""From the arguments of the table functions to an evaluation that is ready to run."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from crm import _validation as validate
+from crm._evaluation.report import Question
+from crm._objects.policy import Policy
+from crm._tool.candidates import (
+    ActionColumn,
+    Always,
+    Candidate,
+    Learned,
+    ProbabilityColumn,
+    Uniform,
+    always,
+    baseline_of,
+)
+from crm._tool.columns import LogColumns
+from crm._tool.evaluate import TableEvaluation
+from crm._tool.log_options import OPTION_NAMES
+from crm._tool.names import key, label
+from crm._tool.policy import table_policy
+
+
+@dataclass(frozen=True, kw_only=True)
+class GivenCandidates:
+    always: Sequence[Hashable]
+    targets: Sequence[str]
+    target_actions: Sequence[str]
+    uniform: int | None
+    policies: Mapping[str, Policy]
+
+
+def evaluation_of(
+    given: GivenCandidates,
+    columns: LogColumns,
+    *,
+    baseline: Hashable | None,
+    baseline_action: str | None,
+    reward_model: Mapping[Hashable, str] | None,
+    anytime: bool,
+    delta: float,
+    together: bool,
+) -> TableEvaluation:
+    """With ``together``, the bounds of all the candidates must hold at once."""
+    learned = [Learned(str(name), table_policy(each)) for name, each in given.policies.items()]
+    if columns.available is None:
+        columns = replace(columns, available=_remembered_column(learned))
+    model = _model_columns(reward_model)
+    # A reward model has a column for every action, and so declares them.
+    if model and columns.declared is None:
+        columns = replace(columns, declared=tuple(model))
+    if model and set(model) != set(columns.declared or ()):
+        raise ValueError("reward_model must name a column for each of the actions, and no others")
+
+    candidates = _fixed_candidates(given, columns) + learned
+    if not candidates:
+        candidates = [Always(name, columns.available) for name in columns.declared or ()]
+    if anytime and not candidates:
+        raise ValueError(
+            "anytime needs the same candidates at every look, so name them or give --actions"
+        )
+    rival = baseline_of(action=baseline, column=baseline_action, columns=columns)
+    question = Question(
+        units=columns.units,
+        delta=validate.scalar("delta", delta, "(0, 1)"),
+        floor=columns.floor,
+        baseline=None if rival is None else rival.identity,
+        modelled=bool(model),
+        anytime=anytime,
+        grouped=columns.group is not None,
+        n_candidates=len(candidates) if together else None,
+        options=OPTION_NAMES,
+    )
+    return TableEvaluation(
+        columns=columns,
+        question=question,
+        candidates=_by_name(candidates),
+        baseline=rival,
+        model=model,
+    )
+
+
+def _fixed_candidates(given: GivenCandidates, columns: LogColumns) -> list[Candidate]:
+    """Those that are not learned policies, each once."""
+    if not all(isinstance(name, str) for name in [*given.targets, *given.target_actions]):
+        raise ValueError("target and target_action must be the names of columns")
+    found: list[Candidate] = []
+    found += [always(action, argument="always", columns=columns) for action in given.always]
+    found += [ProbabilityColumn(name) for name in given.targets]
+    found += [ActionColumn(name) for name in given.target_actions]
+    if given.uniform is not None:
+        count = validate.count("uniform", given.uniform)
+        if columns.declared and len(columns.declared) != count:
+            raise ValueError(
+                f"uniform is {count}, but {len(columns.declared)} actions are declared"
+            )
+        found.append(Uniform(name="uniform", n_actions=count, available=columns.available))
+    return list(dict.fromkeys(found))
+
+
+def _by_name(candidates: list[Candidate]) -> dict[str, Candidate]:
+    """Candidates that share a name, such as an action and a column, go by their descriptions."""
+    uses = Counter(each.name for each in candidates)
+    named = {}
+    for each in candidates:
+        name = each.name if uses[each.name] == 1 else str(each.identity.description)
+        named[name] = each
+    return named
+
+
+def _remembered_column(learned: list[Learned]) -> str | None:
+    """One column restricts every candidate, so it must be the one that each is served with."""
+    columns = {each.name: each.policy.available for each in learned}
+    distinct = {None if column is None else key(column) for column in columns.values()}
+    if len(distinct) > 1:
+        readings = [
+            f"{name!r} reads {'none' if column is None else repr(column)}"
+            for name, column in columns.items()
+        ]
+        raise ValueError(
+            f"the policies read different columns of available actions: {', '.join(readings)}. To "
+            "restrict them all by one column, name it with --available (in Python, available=)."
+        )
+    return next(iter(columns.values()), None)
+
+
+def _model_columns(given: Mapping[Hashable, str] | None) -> dict[str, str]:
+    if given is None:
+        return {}
+    columns = list(given.values()) if isinstance(given, Mapping) else []
+    if not columns or not all(isinstance(column, str) for column in columns):
+        raise ValueError('reward_model must map each action to a column, as in {"a": "model_a"}')
+    return {label(action): column for action, column in given.items()}
