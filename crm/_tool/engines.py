@@ -1,4 +1,7 @@
-"""The optional libraries that read tables. Other modules take them from here."""
+"""Import the optional libraries that read tables, or say how to install them.
+
+Other modules take these libraries from here, so that the advice is the same everywhere.
+"""
 
 try:
     import duckdb
