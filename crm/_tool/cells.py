@@ -1,20 +1,40 @@
-"""From the cells of a column to numbers or to labels."""
+"""Turn the cells of a column into text, labels or numbers."""
+
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crm._tool.batches import Batch, Faults
 from crm._tool.engines import pa, pc
 from crm._tool.names import Labels, label
-from crm._validation import Floats
+from crm._validation import Bools, Floats
 
+# These are the ways in which programs and people write that a cell has no value.
+_EMPTY = r"(?i)^(|-|\?|na|<na>|#?n/a|nan|nat|null|none|\\n)$"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-# The mark in 1,234 or 1.234 could be either kind. In these it can only be a decimal mark.
-_DECIMAL = r"^[+-]?(0?{0}\d+|\d+{0}(\d\d?|\d{{4,}})|\d{{4,}}{0}\d+|\d+{0}\d+[eE].*)$"
 # What a person would call a number, even if it is not written so that it can be read.
 _NUMERAL = r"(?i)^([-+−($€£]*[\d.,' \x{a0}\x{202f}]*\d[.,]?(e[+-]?\d+)?[ %)$€£-]*|true|false)$"
-_NO_VALUE = r"(?i)^(|-|\?|na|#?n/a|nan|null|none)$"
+# Arrow reads neither Booleans nor the typographic minus sign as numbers.
+_RESPELT_NUMBERS = {"(?i)^true$": "1", "(?i)^false$": "0", "^−": "-"}
 # These rows usually show every label, which saves a search of the rest.
 _FIRST_ROWS = 4096
+
+
+def text(array: pa.Array, column: str) -> pa.Array:
+    """Each cell as text, without outer spaces. A missing value is the empty text."""
+    return pc.utf8_trim_whitespace(_untrimmed_text(array, column))
+
+
+def matches(strings: pa.Array, pattern: str) -> Bools:
+    return np.asarray(pc.match_substring_regex(strings, pattern))
+
+
+def is_empty(array: pa.Array, column: str) -> Bools:
+    """Which cells have no value, or a text such as NA that stands for none."""
+    if pa.types.is_primitive(array.type) or pa.types.is_decimal(array.type):
+        return np.asarray(array.is_null(nan_is_null=True))
+    return matches(text(array, column), _EMPTY)
 
 
 def labels(batch: Batch, column: str) -> Labels:
@@ -23,59 +43,63 @@ def labels(batch: Batch, column: str) -> Labels:
 
 
 def labels_of(array: pa.Array, column: str) -> Labels:
-    if pa.types.is_dictionary(array.type) and not array.null_count:
-        # A stored dictionary may have any order, and entries that no row uses.
-        used = pc.unique(array.indices[:_FIRST_ROWS]).to_numpy()
-        if len(used) < len(array.dictionary):
-            used = pc.unique(array.indices).to_numpy()
+    """Only the distinct values are spelt out, since a log has many rows and few labels."""
+    if pa.types.is_dictionary(array.type) and array.null_count == 0:
+        used = _used_entries(array)
     else:
-        hashable = pa.types.is_integer(array.type) or pa.types.is_string(array.type)
-        array = pc.dictionary_encode(array if hashable else _untrimmed(array, column), "encode")
+        if not (pa.types.is_integer(array.type) or pa.types.is_string(array.type)):
+            array = _untrimmed_text(array, column)
+        array = pc.dictionary_encode(array, null_encoding="encode")
         used = np.arange(len(array.dictionary))
-    spelt = _untrimmed(array.dictionary.take(used), column).to_pylist()
-    names: dict[str, int] = {}
-    merged = np.zeros(len(array.dictionary), np.intp)
-    merged[used] = [names.setdefault(label(name), len(names)) for name in spelt]
-    return Labels(list(names), merged[array.indices.to_numpy().astype(np.intp)])
+    spellings = _untrimmed_text(array.dictionary.take(used), column).to_pylist()
+    # Entries that differ only in their spaces, say, become one label.
+    positions: dict[str, int] = {}
+    label_of_entry = np.zeros(len(array.dictionary), dtype=np.intp)
+    label_of_entry[used] = [positions.setdefault(label(each), len(positions)) for each in spellings]
+    entries = array.indices.to_numpy().astype(np.intp)
+    return Labels(names=list(positions), indices=label_of_entry[entries])
 
 
 def numbers(batch: Batch, hints: dict[str, str], faults: Faults) -> dict[str, Floats]:
-    """The columns named in ``hints``, with NaN for each cell that is noted as a fault."""
-    arrays = {column: batch.columns[column] for column in hints}
-    texts = {c: text(a, c) for c, a in arrays.items() if not _is_numeric(a.type)}
-    comma, parsed = _has_decimal_commas(list(texts.values()), batch.semicolons), {}
-    for column, array in arrays.items():
-        array = _parse(texts[column], comma) if column in texts else array
+    """The columns named in ``hints``, with NaN for each cell that is noted as a fault.
+
+    The columns are read together, because any of them may settle the decimal mark for all.
+    """
+    texts = {}
+    for column in hints:
+        if not _is_numeric(batch.columns[column].type):
+            texts[column] = text(batch.columns[column], column)
+    decimal_comma = _has_decimal_commas(list(texts.values()), semicolons=batch.semicolons)
+
+    parsed = {}
+    for column, column_hint in hints.items():
+        array = batch.columns[column]
+        if column in texts:
+            array = _readable_numbers(texts[column], decimal_comma=decimal_comma)
         values = array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        if not (finite := np.isfinite(values)).all():
+        finite = np.isfinite(values)
+        if not finite.all():
             bad = ~finite
-            hint = _hint(str(arrays[column][int(bad.argmax())].as_py()), comma) + hints[column]
-            faults.note(batch, column, bad, "hold finite numbers", hint)
+            first_bad = batch.columns[column][int(bad.argmax())].as_py()
+            hint = _number_hint(str(first_bad), decimal_comma=decimal_comma) + column_hint
+            faults.note(batch, column, bad=bad, rule="hold finite numbers", hint=hint)
             values = np.where(bad, np.nan, values)
         parsed[column] = values
     return parsed
 
 
-def numeric_evidence(array: pa.Array, column: str) -> int:
-    """How many more of the cells look like numbers than look like words."""
-    if _is_numeric(array.type):
-        return len(array)
-    if pa.types.is_dictionary(array.type):
-        return -len(array)
-    strings = text(array, column)
-    return 2 * _count(strings, _NUMERAL) - (len(strings) - _count(strings, _NO_VALUE))
+def numeric_evidence(filled: pa.Array, column: str) -> int:
+    """How many more of these cells look like numbers than look like words. None may be empty."""
+    if _is_numeric(filled.type):
+        return len(filled)
+    if pa.types.is_dictionary(filled.type):
+        return -len(filled)
+    n_numerals = _count_matches(text(filled, column), _NUMERAL)
+    n_words = len(filled) - n_numerals
+    return n_numerals - n_words
 
 
-def _is_numeric(kind: pa.DataType) -> bool:
-    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
-    return any(test(kind) for test in tests)
-
-
-def text(array: pa.Array, column: str) -> pa.Array:
-    return pc.utf8_trim_whitespace(_untrimmed(array, column))
-
-
-def _untrimmed(array: pa.Array, column: str) -> pa.Array:
+def _untrimmed_text(array: pa.Array, column: str) -> pa.Array:
     try:
         if pa.types.is_dictionary(array.type):
             array = array.dictionary.cast(pa.large_string()).take(array.indices)
@@ -86,35 +110,74 @@ def _untrimmed(array: pa.Array, column: str) -> pa.Array:
         raise ValueError(f"column {column!r} holds {array.type}, not numbers or text") from None
 
 
-def _count(strings: pa.Array, pattern: str) -> int:
+def _used_entries(array: pa.DictionaryArray) -> NDArray[np.integer[Any]]:
+    """The entries of a dictionary in order of first appearance.
+
+    A stored dictionary may have any order, and entries that no row uses.
+    """
+    used = pc.unique(array.indices[:_FIRST_ROWS])
+    if len(used) < len(array.dictionary):
+        used = pc.unique(array.indices)
+    return np.asarray(used)
+
+
+def _is_numeric(kind: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_integer(kind)
+        or pa.types.is_floating(kind)
+        or pa.types.is_decimal(kind)
+        or pa.types.is_boolean(kind)
+    )
+
+
+def _count_matches(strings: pa.Array, pattern: str) -> int:
     return int(pc.match_substring_regex(strings, pattern).true_count)
 
 
 def _has_decimal_commas(texts: list[pa.Array], semicolons: bool) -> bool:
     """Without evidence, choose the mark under which an ambiguous number will be refused."""
-    any_comma = any(pc.match_substring(each, ",").true_count for each in texts)
-    if not (any_comma or semicolons):
-        return False
-    commas, points = (sum(_count(t, _DECIMAL.format(m)) for t in texts) for m in (",", r"\."))
-    return commas > points if any_comma else not points
+    if any(pc.match_substring(strings, ",").true_count > 0 for strings in texts):
+        return _count_decimals(texts, mark=",") > _count_decimals(texts, mark=r"\.")
+    if semicolons:
+        return _count_decimals(texts, mark=r"\.") == 0
+    return False
 
 
-def _parse(strings: pa.Array, comma: bool) -> pa.Array:
-    if comma:
-        strings = pc.replace_substring(pc.replace_substring(strings, ".", "?"), ",", ".")
+def _count_decimals(texts: list[pa.Array], mark: str) -> int:
+    """The mark in 1,234 or 1.234 could be either kind. Count where it can only be a decimal one."""
+    below_one = rf"0?{mark}\d+"
+    not_three_after = rf"\d+{mark}(\d\d?|\d{{4,}})"
+    over_three_before = rf"\d{{4,}}{mark}\d+"
+    with_exponent = rf"\d+{mark}\d+[eE].*"
+    pattern = rf"^[+-]?({below_one}|{not_three_after}|{over_three_before}|{with_exponent})$"
+    return sum(_count_matches(strings, pattern) for strings in texts)
+
+
+def _readable_numbers(strings: pa.Array, decimal_comma: bool) -> pa.Array:
+    """An array that Arrow can cast to floats, with null for each cell that is not a number."""
+    if decimal_comma:
+        # A point is then a thousands separator or a mistake, and must make its cell unreadable.
+        strings = pc.replace_substring(strings, pattern=".", replacement="?")
+        strings = pc.replace_substring(strings, pattern=",", replacement=".")
     try:
         return strings.cast(pa.float64())
     except pa.ArrowInvalid:
-        for pattern, plain in (("(?i)^true$", "1"), ("(?i)^false$", "0"), ("^−", "-")):
-            strings = pc.replace_substring_regex(strings, pattern, plain)
-        return pc.if_else(pc.match_substring_regex(strings, _NUMBER), strings, None)
+        for pattern, replacement in _RESPELT_NUMBERS.items():
+            strings = pc.replace_substring_regex(strings, pattern=pattern, replacement=replacement)
+        is_number = pc.match_substring_regex(strings, _NUMBER)
+        return pc.if_else(is_number, strings, None)
 
 
-def _hint(cell: str, comma: bool) -> str:
+def _number_hint(cell: str, decimal_comma: bool) -> str:
     # A spreadsheet's error, such as #DIV/0!, is no misspelt number.
     if cell.startswith("#") or not any(character.isdigit() for character in cell):
         return "Fill in or remove such rows; none is dropped for you."
-    mark, example = ("comma", "-1234,5") if comma else ("point", "-1234.5")
+    if decimal_comma:
+        mark = "comma"
+        example = "-1234,5"
+    else:
+        mark = "point"
+        example = "-1234.5"
     return (
         f"Write numbers like {example}: no unit, no thousands separator, and one decimal mark "
         f"throughout (here a {mark})."

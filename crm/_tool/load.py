@@ -14,7 +14,7 @@ from crm._objects.mixture import ArgmaxPolicy, ExploringMixedLogit, Mixture
 from crm._objects.policy import Certificate, Policy
 from crm._objects.softmax import PENALTIES, MixedLogitPolicy, SoftmaxPolicy
 from crm._objects.units import Units
-from crm._tool.encoder import FeatureEncoder, Shape
+from crm._tool.encoder import FeatureEncoder, NumericTransform
 from crm._tool.policy import TablePolicy
 
 
@@ -102,7 +102,9 @@ def _mixture(header: Header, arrays: Arrays) -> Mixture:
 
 def _table(header: Header, arrays: Arrays) -> Policy:
     encoding = dict(header["encoding"])
-    encoding["shapes"] = {name: Shape(**each) for name, each in encoding["shapes"].items()}
+    encoding["shapes"] = {
+        name: NumericTransform(**each) for name, each in encoding["shapes"].items()
+    }
     return TablePolicy(
         encoder=FeatureEncoder(**encoding),
         mixture=_mixture(header["mixture"], arrays),

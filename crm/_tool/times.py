@@ -1,19 +1,26 @@
 """Read a column of times or sequence numbers, to put the rows in order or to measure them."""
 
+from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crm._tool import cells
 from crm._tool.batches import Batch, Faults
 from crm._tool.engines import duckdb, pa
-from crm._validation import Floats
+from crm._validation import Bools, Floats, Indices
 
-_ISO = r"if(regexp_matches(cell, '^\d{4}[-/]'), try_cast(cell as timestamptz), null)"
-_SPELT_OUT = r"try_strptime(regexp_replace(cell, '[-./,\s]+', ' ', 'g'), $formats)::timestamptz"
-_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S %n", " %I:%M %p", " %I:%M:%S %p")
-_FIRST = {"day": "%d %m %Y", "month": "%m %d %Y", "year": "%Y %m %d"}
+# These SQL expressions read a cell, and give null if they cannot. In the second, all punctuation
+# but a colon becomes one space, so that few formats are needed.
+_ISO_SQL = r"if(regexp_matches(cell, '^\d{4}[-/]'), try_cast(cell as timestamptz), null)"
+_FORMATS_SQL = r"try_strptime(regexp_replace(cell, '[-./,\s]+', ' ', 'g'), $formats)::timestamptz"
+# The key says which part of a date comes first.
+_DATE_FORMATS = {"day": "%d %m %Y", "month": "%m %d %Y", "year": "%Y %m %d"}
+_NAMED_MONTH_FORMATS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S %n", " %I:%M %p", " %I:%M:%S %p")
+_MICROSECONDS_PER_SECOND = 1e6
 _HINT = "Write times like 2026-03-01 14:30:00, or give sequence numbers."
 
 
@@ -23,59 +30,103 @@ def read_times(read: list[Batch], column: str) -> Floats:
     Rounding may make two close times equal, which is safe because no cut falls between those.
     """
     text = pa.chunked_array([cells.text(batch.columns[column], column) for batch in read])
-    if np.isfinite(times := _parse(text, None)).all():
-        return times
+    iso_times = _microseconds(text, first=None)
+    if np.isfinite(iso_times).all():
+        return iso_times
+
     faults = Faults()
-    numbers = np.concatenate(
-        [cells.numbers(b, {column: " " + _HINT}, faults)[column] for b in read]
-    )
+    numbers = _sequence_numbers(read, column, faults)
     if not faults.found:
         return numbers
-    readings = {first: _parse(text, first) for first in _FIRST}
-    whole = {first: times for first, times in readings.items() if np.isfinite(times).all()}
-    if not whole:
-        missing = min(map(np.isnan, readings.values()), key=np.count_nonzero)
-        if missing.sum() <= np.isnan(numbers).sum():
-            faults, ends = Faults(), np.cumsum([len(batch) for batch in read])
-            for batch, bad in zip(read, np.split(missing, ends[:-1]), strict=True):
-                faults.note(batch, column, bad, "hold times in one spelling", _HINT)
+
+    readings = _readings(text)
+    complete = {first: times for first, times in readings.items() if np.isfinite(times).all()}
+    if not complete:
+        # The message is about times or about numbers, whichever leaves fewer cells unread.
+        unread = min(map(np.isnan, readings.values()), key=np.count_nonzero)
+        if unread.sum() <= np.isnan(numbers).sum():
+            faults = _time_faults(read, column, unread)
         faults.raise_if_any()
-    ranks = {first: np.unique(times, return_inverse=True)[1] for first, times in whole.items()}
-    return ranks[_agreed(text, column, ranks, "the order")].astype(float)
+
+    # Only the order of the rows matters, so two readings agree if they rank the rows alike.
+    ranks = {first: _ranks(times) for first, times in complete.items()}
+    first = _check_agreement(ranks, text=text, column=column, at_stake="the order")
+    return ranks[first].astype(float)
 
 
 def seconds(array: pa.Array, column: str, first: str | None) -> Floats:
     """Seconds since 1970, or NaN. With no ``first``, only ISO 8601 and typed times are read."""
-    return _parse(cells.text(array, column), first) / 1e6
+    return _microseconds(cells.text(array, column), first) / _MICROSECONDS_PER_SECOND
 
 
 def what_comes_first(array: pa.Array, column: str) -> str:
     """Whichever of "day", "month" and "year" lets :func:`seconds` read the most cells."""
     text = cells.text(array, column)
-    readings = {first: _parse(text, first) for first in _FIRST}
-    most = max(np.isfinite(times).sum() for times in readings.values())
-    best = {first: t for first, t in readings.items() if np.isfinite(t).sum() == most}
-    return _agreed(text, column, best, "the date")
+    readings = _readings(text)
+    n_read = {first: np.isfinite(times).sum() for first, times in readings.items()}
+    most = max(n_read.values())
+    best = {first: times for first, times in readings.items() if n_read[first] == most}
+    return _check_agreement(best, text=text, column=column, at_stake="the date")
 
 
-def _agreed(text: pa.Array, column: str, readings: dict[str, Any], what: str) -> str:
-    one, *others = map(np.nan_to_num, readings.values())
-    if differing := [row for other in others for row in np.flatnonzero(other != one)[:1]]:
-        raise ValueError(
-            f"column {column!r} is ambiguous: in {text[differing[0]].as_py()!r} the "
-            f"{' or the '.join(readings)} may come first, and that changes {what}. {_HINT}"
-        )
-    return next(iter(readings))
+def _sequence_numbers(read: list[Batch], column: str, faults: Faults) -> Floats:
+    hints = {column: f" {_HINT}"}
+    parts = [cells.numbers(batch, hints=hints, faults=faults)[column] for batch in read]
+    return np.concatenate(parts)
 
 
-def _parse(text: pa.Array, first: str | None) -> Floats:
+def _time_faults(read: list[Batch], column: str, unread: Bools) -> Faults:
+    faults = Faults()
+    start = 0
+    for batch in read:
+        bad = unread[start : start + len(batch)]
+        faults.note(batch, column, bad=bad, rule="hold times in one spelling", hint=_HINT)
+        start += len(batch)
+    return faults
+
+
+def _ranks(times: Floats) -> Indices:
+    """Equal times have equal ranks."""
+    _, ranks = np.unique(times, return_inverse=True)
+    return ranks
+
+
+def _check_agreement(
+    readings: Mapping[str, NDArray[Any]], text: pa.Array, column: str, at_stake: str
+) -> str:
+    """The key of the first reading. It is an error if another reading differs from that one."""
+    first, *others = readings
+    # NaN differs even from itself, so a cell that is not read counts as zero.
+    reference = np.nan_to_num(readings[first])
+    for other in others:
+        differs = np.nan_to_num(readings[other]) != reference
+        if differs.any():
+            cell = text[int(differs.argmax())].as_py()
+            parts = " or the ".join(readings)
+            raise ValueError(
+                f"column {column!r} is ambiguous: in {cell!r} the {parts} may come first, and "
+                f"that changes {at_stake}. {_HINT}"
+            )
+    return first
+
+
+def _readings(text: pa.Array) -> dict[str, Floats]:
+    """The times if the day comes first, if the month does, and if the year does."""
+    return {first: _microseconds(text, first) for first in _DATE_FORMATS}
+
+
+def _microseconds(text: pa.Array, first: str | None) -> Floats:
     """Microseconds or NaN, from ISO 8601 and from dates in this order or with a named month."""
-    time, formats = _ISO, {}
     if first:
-        time, date = f"coalesce({_ISO}, {_SPELT_OUT})", _FIRST[first]
-        formats = {"formats": [day + clock for day in (date, *_NAMED_MONTHS) for clock in _CLOCKS]}
+        time_sql = f"coalesce({_ISO_SQL}, {_FORMATS_SQL})"
+        dates = (_DATE_FORMATS[first], *_NAMED_MONTH_FORMATS)
+        parameters = {"formats": [date + clock for date, clock in product(dates, _CLOCK_FORMATS)]}
+    else:
+        time_sql = _ISO_SQL
+        parameters = {}
+    query = f"select coalesce(epoch_us({time_sql})::double, 'nan') as time from cells"
     with duckdb.connect() as engine:
         engine.execute("set timezone = 'UTC'")
         engine.register("cells", pa.table({"cell": text}))
-        query = f"select coalesce(epoch_us({time})::double, 'nan') as time from cells"
-        return np.asarray(engine.execute(query, formats).fetchnumpy()["time"])
+        result = engine.execute(query, parameters).fetchnumpy()
+    return np.asarray(result["time"])
