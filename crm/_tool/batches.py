@@ -1,31 +1,14 @@
-"""The settings of one pass over a table, and which columns of each source it takes."""
+"""The records of one pass over a table: its settings, its batches, and the faults in them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self, TypeAlias
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import NamedTuple, Self
 
 from crm._tool.engines import pa
-from crm._tool.names import key, positions
+from crm._tool.names import SHOWN_CHARACTERS, find_column, key
+from crm._validation import Bools
 
-
-@dataclass(frozen=True)
-class Batch:
-    """Arrow arrays, under the names that were asked for, from row ``start`` of a source."""
-
-    source: str
-    start: int
-    columns: dict[str, pa.Array]
-    semicolons: bool
-
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
-
-
-# A column's name, and then the keys that lead to a value which is nested in it.
-Route: TypeAlias = tuple[Any, ...]
+_MOST_FAULTS_SHOWN = 5
 
 
 @dataclass
@@ -51,55 +34,36 @@ class Reading:
     def locate(
         self, wanted: Sequence[str], found: Sequence[object], source: str, note: str = ""
     ) -> dict[str, int]:
-        """The position of each wanted column among those that were found."""
-        absent = {name for name in self.optional if key(name) not in map(key, found)}
-        return {
-            name: positions([name], found, source, note + self.hints.get(name, ""))[0]
-            for name in wanted
-            if name not in absent
-        }
+        """The position of each wanted column among those that were found.
+
+        The ``note`` joins the message about a column that is missing.
+        """
+        positions = {}
+        for name in wanted:
+            if name in self.optional and key(name) not in map(key, found):
+                continue
+            hint = note + self.hints.get(name, "")
+            positions[name] = find_column(name, columns=found, source=source, hint=hint)
+        return positions
 
 
-@dataclass
-class Selection:
-    """A reader offers its columns to ``choose``, and then yields those that it is told to."""
+@dataclass(frozen=True)
+class Batch:
+    """Arrow arrays, under the names that were asked for, from row ``start`` of a source."""
 
     source: str
-    wanted: list[str]
-    reading: Reading
-    # These are the columns that the names of a file's folders give.
-    constants: dict[str, str] = field(default_factory=dict)
-    chosen: dict[str, Route] = field(default_factory=dict)
-    needed: list[Route] = field(default_factory=list)
+    start: int
+    columns: dict[str, pa.Array]
+    semicolons: bool
 
-    def choose(self, routes: list[Route], note: str = "") -> list[Route]:
-        """A column hides a nested value of the same name, and either hides a folder's."""
-        found = [route for route in routes if len(route) == 1]
-        for others in (routes, [(name,) for name in self.constants]):
-            taken = {key(dotted(route)) for route in found}
-            found += [route for route in others if key(dotted(route)) not in taken]
-        at = self.reading.locate(self.wanted, list(map(dotted, found)), self.source, note)
-        self.chosen = {name: found[i] for name, i in at.items()}
-        # A policy with no features wants no column, and then the first one counts the rows.
-        if found and not self.chosen:
-            self.chosen = {"": found[0]}
-        # If the folders give all that is wanted, some column must still count the rows.
-        self.needed = [r for r in dict.fromkeys(self.chosen.values()) if r in routes] or routes[:1]
-        return self.needed
-
-    def named(self, arrays: list[pa.Array]) -> dict[str, pa.Array]:
-        read, size = dict(zip(self.needed, arrays, strict=True)), len(arrays[0])
-        return {
-            name: read[route] if route in read else pa.repeat(self.constants[route[0]], size)
-            for name, route in self.chosen.items()
-        }
-
-
-def dotted(route: Route) -> str:
-    return ".".join(map(str, route))
+    def __len__(self) -> int:
+        first_column = next(iter(self.columns.values()))
+        return len(first_column)
 
 
 class Fault(NamedTuple):
+    """The first ``row`` that breaks a rule, counted from 1, and the number of ``rows`` that do."""
+
     source: str
     row: int
     value: object
@@ -113,35 +77,55 @@ class Faults:
 
     found: dict[tuple[str, str], Fault] = field(default_factory=dict)
 
-    def note(self, batch: Batch, column: str, bad: NDArray[np.bool_], rule: str, hint: str) -> None:
-        if bad.any():
-            first = int(bad.argmax())
-            value = batch.columns[column][first].as_py()
-            fault = Fault(batch.source, batch.start + first + 1, value, hint, int(bad.sum()))
-            self.merge((column, rule), fault)
+    def note(self, batch: Batch, column: str, bad: Bools, rule: str, hint: str) -> None:
+        """Record the ``bad`` rows, if any. The ``rule`` is what the column must do."""
+        if not bad.any():
+            return
+        first = int(bad.argmax())
+        fault = Fault(
+            source=batch.source,
+            row=batch.start + first + 1,
+            value=batch.columns[column][first].as_py(),
+            hint=hint,
+            rows=int(bad.sum()),
+        )
+        self._record(column, rule, fault)
 
     def __add__(self, other: Self) -> Self:
         total = type(self)(dict(self.found))
-        for rule, fault in other.found.items():
-            total.merge(rule, fault)
+        for (column, rule), fault in other.found.items():
+            total._record(column, rule, fault)
         return total
 
-    def merge(self, rule: tuple[str, str], fault: Fault) -> None:
-        first = self.found.get(rule)
-        self.found[rule] = first._replace(rows=first.rows + fault.rows) if first else fault
-
     def raise_if_any(self) -> None:
+        if not self.found:
+            return
         lines = [describe(column, rule, fault) for (column, rule), fault in self.found.items()]
-        if lines:
-            raise ValueError("\n".join(lines[:5] + ["And more."] * (len(lines) > 5)))
+        if len(lines) > _MOST_FAULTS_SHOWN:
+            lines = [*lines[:_MOST_FAULTS_SHOWN], "And more."]
+        raise ValueError("\n".join(lines))
+
+    def _record(self, column: str, rule: str, fault: Fault) -> None:
+        earlier = self.found.get((column, rule))
+        if earlier is not None:
+            fault = earlier._replace(rows=earlier.rows + fault.rows)
+        self.found[column, rule] = fault
 
 
 def describe(column: str, rule: str, fault: Fault) -> str:
-    cell = str(fault.value)
-    shown = "an empty cell" if fault.value in (None, "") else repr(cell[:40])
-    # A list that is cut short must not look as if it lacked its last labels.
-    shown += "..." * (len(cell) > 40)
+    """The message about one fault."""
+    count = "1 bad row" if fault.rows == 1 else f"{fault.rows} bad rows"
     return (
-        f"column {column!r} must {rule}, but row {fault.row} of {fault.source} has {shown} "
-        f"({fault.rows} bad row{'s' * (fault.rows > 1)} in all). {fault.hint}"
+        f"column {column!r} must {rule}, but row {fault.row} of {fault.source} has "
+        f"{_shown(fault.value)} ({count} in all). {fault.hint}"
     )
+
+
+def _shown(value: object) -> str:
+    if value in (None, ""):
+        return "an empty cell"
+    cell = str(value)
+    if len(cell) > SHOWN_CHARACTERS:
+        # A list that is cut short must not look as if it lacked its last labels.
+        return f"{cell[:SHOWN_CHARACTERS]!r}..."
+    return repr(cell)

@@ -1,4 +1,8 @@
-"""Read the wanted columns of files or frames, a batch at a time."""
+"""Read the wanted columns of any table, a batch at a time.
+
+Reading starts here. ``paths`` finds the files, ``text`` and ``typed`` read one source each, and
+``cells`` then turns the arrays of a batch into numbers and labels.
+"""
 
 import bz2
 import gzip
@@ -12,77 +16,120 @@ from typing import Any
 
 from crm._objects.progress import report_progress
 from crm._tool import paths, typed
-from crm._tool.batches import Batch, Reading, Selection
+from crm._tool.batches import Batch, Reading
 from crm._tool.engines import pa
+from crm._tool.selection import Arrays, Selection
 from crm._tool.text import text_columns
 
 BATCH_ROWS = 2**17
 
-_UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
+_STANDARD_INPUT = 0
+# A file's first bytes show its format, whatever its name is.
+_PARQUET_START = b"PAR1"
+# An .xlsx workbook is a zip archive, and an .xls workbook is a compound file.
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d(1AY|\x17rE)": bz2.open,
     rb"\xfd7zXZ": lzma.open,
     rb"\x28\xb5\x2f\xfd": lambda file: io.BufferedReader(pa.CompressedInputStream(file, "zstd")),
 }
-_DAMAGE = EOFError, LookupError, OSError, UnicodeError, lzma.LZMAError, zlib.error
-
-
-def library(table: Any) -> str:
-    """The library whose DataFrame this is, if it is one."""
-    frames = [kind for kind in type(table).__mro__ if kind.__name__ in ("DataFrame", "LazyFrame")]
-    return frames[-1].__module__.partition(".")[0] if frames else ""
+# The libraries raise these for a file that is damaged or cannot be opened.
+_READ_ERRORS = (
+    EOFError,
+    LookupError,
+    OSError,
+    UnicodeError,
+    lzma.LZMAError,
+    pa.ArrowException,
+    zlib.error,
+)
 
 
 def batches(
     table: Any, wanted: Sequence[str], reading: Reading, rows: int = BATCH_ROWS
 ) -> Iterator[Batch]:
-    total, selections = 0, []
-    for selection, pieces in _sources(table, list(wanted), reading, rows):
-        start, reading.semicolons = 0, False
+    """The wanted columns of a frame or of files, in batches of at most so many ``rows``."""
+    total = 0
+    selections = []
+    for selection, pieces in _sources(table, wanted=list(wanted), reading=reading, rows=rows):
         selections.append(selection)
         report_progress(f"reading {selection.source}")
-        try:
-            for arrays in pieces:
-                if size := len(arrays[0]):
-                    columns = selection.named([typed.plain(array) for array in arrays])
-                    yield Batch(selection.source, start, columns, reading.semicolons)
-                start, total = start + size, total + size
-                report_progress(f"read {total:,} rows")
-        except (*_DAMAGE, pa.ArrowException) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise ValueError(f"{selection.source} cannot be read: {cause}") from None
+        for batch in _source_batches(selection, pieces):
+            yield batch
+            total += len(batch)
+            report_progress(f"read {total:,} rows")
     # Spark writes an empty file for a part with no rows, so one is no fault among others.
-    if not any(selection.needed for selection in selections):
+    if not any(selection.to_read for selection in selections):
         raise ValueError(f"{selections[0].source} is empty")
+
+
+def library(table: Any) -> str:
+    """The library whose DataFrame this is, if it is one."""
+    # A subclass may come from anywhere, so the search starts at the base classes.
+    for ancestor in reversed(type(table).__mro__):
+        if ancestor.__name__ in ("DataFrame", "LazyFrame"):
+            return ancestor.__module__.partition(".")[0]
+    return ""
 
 
 def _sources(
     table: Any, wanted: list[str], reading: Reading, rows: int
-) -> Iterator[tuple[Selection, Iterator[list[pa.Array]]]]:
-    selection = Selection(reading.title, wanted, reading)
+) -> Iterator[tuple[Selection, Iterator[Arrays]]]:
+    """The frame or each of the files, with a reader of its rows that has not started yet."""
+    selection = Selection(source=reading.title, wanted=wanted, reading=reading)
     if library(table) == "pandas":
         yield selection, typed.pandas_columns(table, selection, rows)
     elif library(table) == "polars":
-        yield selection, _regrouped(typed.polars_columns(table, selection, rows), rows)
+        pieces = typed.polars_columns(table, selection, rows)
+        yield selection, _regrouped(pieces, rows)
     elif isinstance(table, pa.Table | pa.RecordBatch):
-        yield selection, _regrouped(typed.arrow_columns(pa.table(table), selection), rows)
+        pieces = typed.arrow_columns(pa.table(table), selection)
+        yield selection, _regrouped(pieces, rows)
     else:
-        for path in paths.files(table, reading.warnings):
-            source = "standard input" if paths.is_piped(path) else str(path)
-            selection = Selection(source, wanted, reading, paths.folder_columns(path))
-            yield selection, _regrouped(_file_columns(path, selection, rows), rows)
+        for path in paths.files(table, warnings=reading.warnings):
+            selection = Selection(
+                source="standard input" if paths.is_piped(path) else str(path),
+                wanted=wanted,
+                reading=reading,
+                folder_columns=paths.folder_columns(path),
+            )
+            pieces = _file_columns(path, selection, rows)
+            yield selection, _regrouped(pieces, rows)
 
 
-def _file_columns(path: Path, selection: Selection, rows: int) -> Iterator[list[pa.Array]]:
-    with open(0, "rb", closefd=False) if paths.is_piped(path) else path.open("rb") as file:
-        unpackers = [unpack for start, unpack in _UNPACKERS.items() if re.match(start, file.peek())]
-        stream = unpackers[0](file) if unpackers else file
-        magic = stream.peek(4)[:4]
-        if magic == b"PAR1":
+def _source_batches(selection: Selection, pieces: Iterator[Arrays]) -> Iterator[Batch]:
+    # The reader of a CSV file sets this again when it has seen the header.
+    selection.reading.semicolons = False
+    start = 0
+    try:
+        for arrays in pieces:
+            size = len(arrays[0])
+            plain_arrays = [typed.plain(array) for array in arrays]
+            yield Batch(
+                source=selection.source,
+                start=start,
+                columns=selection.by_name(plain_arrays),
+                semicolons=selection.reading.semicolons,
+            )
+            start += size
+    except _READ_ERRORS as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ValueError(f"{selection.source} cannot be read: {cause}") from None
+
+
+def _file_columns(path: Path, selection: Selection, rows: int) -> Iterator[Arrays]:
+    with _opened(path) as file:
+        stream = _decompressed(file)
+        start = stream.peek(len(_PARQUET_START))
+        if start.startswith(_PARQUET_START):
             # Parquet is read from its end, which a pipe reaches only once.
-            whole = file if stream is file and file.seekable() else pa.BufferReader(stream.read())
-            yield from typed.parquet_columns(whole, selection, rows)
-        elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            if stream is not file or not file.seekable():
+                in_memory = pa.BufferReader(stream.read())
+                yield from typed.parquet_columns(in_memory, selection, rows)
+            else:
+                yield from typed.parquet_columns(file, selection, rows)
+        elif start.startswith(_WORKBOOK_STARTS):
             raise ValueError(
                 f"{selection.source} is a workbook, such as Excel's .xlsx, or a zip archive. "
                 "Save the table as CSV."
@@ -91,19 +138,40 @@ def _file_columns(path: Path, selection: Selection, rows: int) -> Iterator[list[
             yield from text_columns(stream, selection)
 
 
-def _regrouped(pieces: Iterator[list[pa.Array]], rows: int) -> Iterator[list[pa.Array]]:
+def _opened(path: Path) -> io.BufferedReader:
+    if paths.is_piped(path):
+        return open(_STANDARD_INPUT, "rb", closefd=False)
+    return path.open("rb")
+
+
+def _decompressed(file: io.BufferedReader) -> Any:
+    """A stream of the file's content, which is the file itself if it is not compressed."""
+    for start_pattern, decompressor in _DECOMPRESSORS.items():
+        if re.match(start_pattern, file.peek()):
+            return decompressor(file)
+    return file
+
+
+def _regrouped(pieces: Iterator[Arrays], rows: int) -> Iterator[Arrays]:
     """Batches of equal size, so that no answer depends on how a table happens to be stored."""
-    held: list[list[pa.Array]] = []
-    size = 0
+    held: list[Arrays] = []
+    lacking = rows
     for arrays in pieces:
-        while size + len(arrays[0]) >= rows:
-            yield _joined([*held, [array[: rows - size] for array in arrays]])
-            arrays, held, size = [array[rows - size :] for array in arrays], [], 0
-        if len(arrays[0]):
-            held, size = [*held, arrays], size + len(arrays[0])
+        while len(arrays[0]) >= lacking:
+            held.append([array[:lacking] for array in arrays])
+            yield _concatenated(held)
+            arrays = [array[lacking:] for array in arrays]
+            held = []
+            lacking = rows
+        if len(arrays[0]) > 0:
+            held.append(arrays)
+            lacking -= len(arrays[0])
     if held:
-        yield _joined(held)
+        yield _concatenated(held)
 
 
-def _joined(pieces: list[list[pa.Array]]) -> list[pa.Array]:
-    return [pa.concat_arrays(p) for p in zip(*pieces, strict=True)] if pieces[1:] else pieces[0]
+def _concatenated(pieces: list[Arrays]) -> Arrays:
+    # Concatenation copies, which a single piece does not need.
+    if len(pieces) == 1:
+        return pieces[0]
+    return [pa.concat_arrays(column) for column in zip(*pieces, strict=True)]

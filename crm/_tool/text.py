@@ -1,258 +1,284 @@
-"""CSV, TSV and JSON Lines: DuckDB parses a block at a time, in memory, and all as text."""
+"""Read CSV, TSV and JSON Lines. DuckDB parses a block at a time, in memory, and all as text."""
 
-import codecs
 import contextlib
-import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice, product
-from typing import Any
+from collections.abc import Iterator
+from itertools import islice
+from typing import TextIO
 
 from crm._objects.progress import report_progress
-from crm._tool.batches import Route, Selection, dotted
 from crm._tool.engines import duckdb, pa, pc
-from crm._tool.names import key
+from crm._tool.headers import CsvHeader, csv_header, json_keys
+from crm._tool.selection import Arrays, ColumnPath, Selection, top_level
+from crm._tool.stray_marks import StrayMarkCheck
 
+# The head of a file is searched for its header. The first block follows the head.
+HEAD_LINES = 100
 BLOCK_CHARACTERS = 2**22
+# Without a limit, one stray quotation mark would pull the rest of a file into memory.
+_LONGEST_VALUE = 2**24
+# One line may fill a whole block, so DuckDB's limits are set this far above a block's size.
+_SPARE_BYTES = 2**10
+# A comment or a code fence is no valid JSON, but it shows that the file is meant to be JSON.
+_JSON_STARTS = ("{", "//", "```json")
+
+_ENCODING_HINT = (
+    "Name the file's encoding with --encoding (in Python, encoding=). Excel's is cp1252 for "
+    "western European files, and cp1250 for central European ones."
+)
+# A message shows this many bytes on each side of one that cannot be decoded.
+_SHOWN_BYTES = 12
 
 
-def _decoded(file: io.BufferedReader, encoding: str | None) -> io.TextIOWrapper:
-    """With no encoding, read UTF-8 or UTF-16, and any invalid byte as Excel's Windows-1252.
+def text_columns(file: io.BufferedReader, selection: Selection) -> Iterator[Arrays]:
+    """Unless an encoding is named, the text must be UTF-8 or UTF-16. No other is guessed at."""
+    encoding = selection.reading.encoding or json.detect_encoding(file.peek(4)[:4])
+    try:
+        text = io.TextIOWrapper(file, encoding=encoding)
+    except LookupError:
+        raise ValueError(
+            f"{selection.source} cannot be read: unknown encoding {encoding!r}. {_ENCODING_HINT}"
+        ) from None
+    try:
+        yield from _columns(text, selection)
+    except UnicodeError as error:
+        raise _decoding_error(error, selection) from None
 
-    Users' files rely on exactly this, and no single library call reads them all. Do not extend it:
-    every other file takes an explicit encoding.
-    """
 
-    def as_windows(error: UnicodeError) -> tuple[str, int]:
-        assert isinstance(error, UnicodeDecodeError)
-        return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-    codecs.register_error("crm.windows", as_windows)
-    errors = "strict" if encoding else "crm.windows"
-    return io.TextIOWrapper(file, encoding or json.detect_encoding(file.peek(4)[:4]), errors)
-
-
-def text_columns(file: io.BufferedReader, selection: Selection) -> Iterator[list[pa.Array]]:
-    source, reading = selection.source, selection.reading
-    text = _decoded(file, reading.encoding)
+def _columns(text: TextIO, selection: Selection) -> Iterator[Arrays]:
+    source = selection.source
     head = [line.lstrip("\ufeff") for line in islice(text, HEAD_LINES)]
-    rest = text.read(BLOCK_CHARACTERS) + text.readline()
-    if not (start := "".join(head).lstrip()):
+    rest = _next_block(text)
+    start = "".join(head).lstrip()
+    if not start:
         if rest.strip():
             raise ValueError(f"{source} has no header in its first {len(head)} lines")
         return
     if re.match(r"\[\s*\{", start):
         raise ValueError(f"{source} is one JSON array. Save it as JSON Lines: one object a line.")
-    line, separator, found = 0, "", list[str]()
-    if start.startswith(("{", "//", "```json")):
-        routes = selection.choose(*json_keys(head, rest, selection.wanted, source))
+    if start.startswith(_JSON_STARTS):
+        yield from _json_columns(text, head=head, rest=rest, selection=selection)
     else:
-        line, separator, found = header(head, selection.wanted, source)
-        routes = selection.choose([(name,) for name in found])
-    reading.semicolons, shapes = separator == ";", Shapes(separator, len(found))
-    blank = re.compile(rf'^(?:[ \t\xa0\x1a{separator}]|"")+$', re.MULTILINE)
-    block = "".join(head[line:]) + rest
+        yield from _csv_columns(text, head=head, rest=rest, selection=selection)
+
+
+def _csv_columns(
+    text: TextIO, head: list[str], rest: str, selection: Selection
+) -> Iterator[Arrays]:
+    source = selection.source
+    reading = selection.reading
+    # A wrong encoding may decode with no error, and show only in a header that makes no sense.
+    note = f"It was read as {reading.encoding}; is --encoding right? " if reading.encoding else ""
+    header = csv_header(head, wanted=selection.wanted, source=source, note=note)
+    paths = selection.choose(top_level(header.fields), note=note)
+    separator = header.separator
+    reading.semicolons = separator == ";"
+    blank_line = _blank_line_pattern(separator)
+    stray_marks = StrayMarkCheck(separator=separator, n_fields=len(header.fields))
+
+    lines_above = header.end
+    block = "".join(head[header.end :]) + rest
+    with _engine() as engine:
+        while block:
+            block += _rest_of_row(block, text, separator)
+            # Blank lines are emptied and not removed, so that the others keep their numbers.
+            kept, n_blank = blank_line.subn("", block)
+            if n_blank > 0:
+                reading.empty_rows += sum(separator in line for line in blank_line.findall(block))
+            try:
+                table = _csv(engine, kept, header, paths)
+            except duckdb.Error as error:
+                raise _parsing_error(error, source=source, lines_above=lines_above) from None
+            stray_marks.add_block(kept, lines_above=lines_above, rows_read=len(table))
+            for batch in table.to_batches():
+                yield batch.columns
+            lines_above += block.count("\n")
+            block = _next_block(text)
+            report_progress()
+    reading.warnings += stray_marks.conclude(source)
+
+
+def _json_columns(
+    text: TextIO, head: list[str], rest: str, selection: Selection
+) -> Iterator[Arrays]:
+    source = selection.source
+    offered, note = json_keys(head, rest=rest, wanted=selection.wanted, source=source)
+    paths = selection.choose(offered, note=note)
+    blank_line = _blank_line_pattern(separator="")
+
+    lines_above = 0
+    block = "".join(head) + rest
+    with _engine() as engine:
+        while block:
+            try:
+                table = _json(engine, blank_line.sub("", block), paths)
+            except duckdb.Error as error:
+                raise _parsing_error(error, source=source, lines_above=lines_above) from None
+            for batch in table.to_batches():
+                yield batch.columns
+            lines_above += block.count("\n")
+            block = _next_block(text)
+            report_progress()
+
+
+def _next_block(text: TextIO) -> str:
+    """A block ends at the end of a line."""
+    return text.read(BLOCK_CHARACTERS) + text.readline()
+
+
+def _blank_line_pattern(separator: str) -> re.Pattern[str]:
+    """A line of nothing but spaces, separators, empty quotes, and DOS's end-of-file mark."""
+    return re.compile(rf'^(?:[ \t\xa0\x1a{separator}]|"")+$', re.MULTILINE)
+
+
+def _rest_of_row(block: str, lines: Iterator[str], separator: str) -> str:
+    """The further lines that a block needs, if it ends inside quotation marks."""
+    if '"' not in block or not _ends_inside_quotes(block, separator):
+        return ""
+    further = []
+    size = 0
+    for line in lines:
+        further.append(line)
+        size += len(line)
+        if size >= _LONGEST_VALUE:
+            break
+        # The mark in front stands for the one that is still open.
+        if '"' in line and not _ends_inside_quotes(f'"{line}', separator):
+            break
+    return "".join(further)
+
+
+def _ends_inside_quotes(rows: str, separator: str) -> bool:
+    # This follows DuckDB, for which a quotation mark opens a value only at the start of a field,
+    # or after one space there.
+    ends = rf"{separator}\n"
+    open_field = r' ?"([^"]|" *")*'
+    quoted_field = rf'{open_field}" *'
+    bare_field = rf'( |([^ "{ends}]| [^"{ends}])[^{ends}]*)?'
+    whole_field = rf"({quoted_field}|{bare_field})[{ends}]"
+    return bool(pc.match_substring_regex(rows, rf"^({whole_field})*{open_field}$").as_py())
+
+
+@contextlib.contextmanager
+def _engine() -> Iterator[duckdb.DuckDBPyConnection]:
+    """DuckDB on one thread, with no folder in which it could leave a copy of the log."""
     with duckdb.connect(config={"threads": 1, "temp_directory": ""}) as engine:
         # In a notebook without widgets this is refused, and the bar is off already.
         with contextlib.suppress(duckdb.InvalidInputException):
             engine.execute("set enable_progress_bar = false")
-        while block:
-            block += rest_of_row(block, text, separator) if separator else ""
-            kept, blanks = blank.subn("", block)
-            if separator and blanks:
-                reading.empty_rows += sum(separator in row for row in blank.findall(block))
-            try:
-                if separator:
-                    table = _csv(engine, kept, separator, found, routes)
-                    shapes.count(kept, line, len(table))
-                else:
-                    table = _json(engine, kept, routes)
-            except duckdb.Error as error:
-                raise ValueError(f"{source} cannot be read: {_plainly(error, line)}") from None
-            yield from (batch.columns for batch in table.to_batches())
-            line += block.count("\n")
-            block = text.read(BLOCK_CHARACTERS) + text.readline()
-            report_progress()
-    reading.warnings += shapes.check(source)
+        yield engine
 
 
 def _csv(
-    engine: duckdb.DuckDBPyConnection,
-    block: str,
-    separator: str,
-    found: list[str],
-    routes: list[Route],
+    engine: duckdb.DuckDBPyConnection, block: str, header: CsvHeader, paths: list[ColumnPath]
 ) -> pa.Table:
+    """Parse a block of CSV, and keep the columns at these paths."""
     # DuckDB gives the start of a file a meaning of its own, so a line to skip stands there.
-    data, columns = f"\n{block}".encode(), {f"c{i}": "VARCHAR" for i in range(len(found))}
+    data = f"\n{block}".encode()
+    # A header's own names may be empty or repeated, so the columns are named by position.
+    names = [f"c{position}" for position in range(len(header.fields))]
+    longest_line = len(data) + _SPARE_BYTES
     rows = engine.read_csv(
         io.BytesIO(data),
-        columns=columns,
-        sep=separator,
+        columns=dict.fromkeys(names, "VARCHAR"),
+        sep=header.separator,
         skiprows=1,
         header=False,
         auto_detect=False,
         quotechar='"',
         escapechar='"',
         strict_mode=True,
-        max_line_size=len(data) + 2**10,
-        buffer_size=len(data) + 2**11,
+        max_line_size=longest_line,
+        buffer_size=longest_line + _SPARE_BYTES,
     )
-    return rows.project(", ".join(f"c{found.index(name)}" for (name,) in routes)).to_arrow_table()
+    chosen = [names[header.fields.index(field)] for (field,) in paths]
+    return rows.project(", ".join(chosen)).to_arrow_table()
 
 
-def _json(engine: duckdb.DuckDBPyConnection, block: str, routes: list[Route]) -> pa.Table:
-    data, columns = block.encode(), {route[0]: "VARCHAR" for route in routes}
+def _json(engine: duckdb.DuckDBPyConnection, block: str, paths: list[ColumnPath]) -> pa.Table:
+    """Parse a block of JSON Lines, and keep the values at these paths."""
+    data = block.encode()
+    columns = {path[0]: "VARCHAR" for path in paths}
     rows = engine.read_json(
         io.BytesIO(data),
         columns=columns,
         format="newline_delimited",
         records="true",
-        maximum_object_size=len(data) + 2**10,
+        maximum_object_size=len(data) + _SPARE_BYTES,
     )
     chosen = []
-    for name, *keys in routes:
-        cell = duckdb.SQLExpression(f"#{list(columns).index(name) + 1}")
-        if keys:
-            pointer = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
-            inner = duckdb.FunctionExpression(
-                "json_extract_string", cell, duckdb.ConstantExpression(pointer)
-            )
-            # In some rows the column may hold plain text, and no object.
-            cell = duckdb.CaseExpression(duckdb.FunctionExpression("json_valid", cell), inner)
+    for name, *inner_keys in paths:
+        # A key may hold any character, so its column is named by its number, which starts at 1.
+        number = list(columns).index(name) + 1
+        cell = duckdb.SQLExpression(f"#{number}")
+        if inner_keys:
+            cell = _nested_value(cell, inner_keys)
         chosen.append(cell)
     return rows.select(*chosen).to_arrow_table()
 
 
-def _plainly(error: Exception, before: int) -> str:
-    """DuckDB counts lines from the start of a block, which has ``before`` lines above it."""
+def _nested_value(cell: duckdb.Expression, keys: list[str]) -> duckdb.Expression:
+    # In a JSON Pointer, a slash comes before each key, and a key's own ~ and / are escaped.
+    escaped = [key.replace("~", "~0").replace("/", "~1") for key in keys]
+    pointer = duckdb.ConstantExpression("/" + "/".join(escaped))
+    value = duckdb.FunctionExpression("json_extract_string", cell, pointer)
+    # In some rows the column may hold plain text, and no object.
+    is_json = duckdb.FunctionExpression("json_valid", cell)
+    return duckdb.CaseExpression(is_json, value)
+
+
+def _decoding_error(error: UnicodeError, selection: Selection) -> ValueError:
+    expected = selection.reading.encoding or "UTF-8 or UTF-16"
+    message = f"{selection.source} is not {expected} text"
+    if isinstance(error, UnicodeDecodeError):
+        # Text is decoded many lines at a time, so the line is not known, but its bytes are.
+        first = max(error.start - _SHOWN_BYTES, 0)
+        nearby = error.object[first : error.end + _SHOWN_BYTES]
+        message += f": it holds {nearby!r}"
+    return ValueError(f"{message}. {_ENCODING_HINT}")
+
+
+def _parsing_error(error: duckdb.Error, source: str, lines_above: int) -> ValueError:
+    """DuckDB counts lines from the start of a block, which has ``lines_above`` it in the file."""
     message = re.sub(r' in file "[^"]*"', "", str(error))
-    if found := re.search(r"CSV Error on Line: (\d+)", message):
-        line = before + int(found[1]) - 1
-        if sizes := re.search(r"Columns: (\d+) Found: (\d+)", message):
-            comparison = "more" if int(sizes[2]) > int(sizes[1]) else "fewer"
-            return (
-                f"line {line} has {comparison} fields than the header's {sizes[1]}. Is the line "
-                "cut short, or is there a separator in a value that lacks quotes?"
-            )
-        if "unterminated quote" in message:
-            return (
-                f"line {line} has a quotation mark that is not closed at the end of its field, "
-                "or a value that runs over many lines and more than 16 MB."
-            )
-    message = re.sub(r"(?<=in line )\d+", lambda n: str(before + int(n[0])), message, count=1)
-    if found := re.search(r"Malformed JSON.* in line (\d+)", message):
-        return f"the JSON is malformed at or just before line {found[1]}."
-    return message.partition("\n")[0].removeprefix("Invalid Input Error: ")
+    cause = _csv_cause(message, lines_above)
+    if cause is None:
+        cause = _other_cause(message, lines_above)
+    return ValueError(f"{source} cannot be read: {cause}")
 
 
-HEAD_LINES = 100
-_SEPARATORS = ",;\t|"
-# Without a limit, one stray quotation mark would pull the rest of a file into memory.
-_LONGEST_VALUE = 2**24
+def _csv_cause(message: str, lines_above: int) -> str | None:
+    """The usual faults of a CSV file in plain words, or None for any other."""
+    place = re.search(r"CSV Error on Line: (\d+)", message)
+    if place is None:
+        return None
+    # DuckDB also counts the line that was put in front of the block.
+    line = lines_above + int(place[1]) - 1
+    widths = re.search(r"Columns: (\d+) Found: (\d+)", message)
+    if widths is not None:
+        expected, found = map(int, widths.groups())
+        comparison = "more" if found > expected else "fewer"
+        return (
+            f"line {line} has {comparison} fields than the header's {expected}. Is the line "
+            "cut short, or is there a separator in a value that lacks quotes?"
+        )
+    if "unterminated quote" in message:
+        return (
+            f"line {line} has a quotation mark that is not closed at the end of its field, "
+            "or a value that runs over many lines and more than 16 MB."
+        )
+    return None
 
 
-def json_keys(
-    head: list[str], rest: str, wanted: Sequence[str], source: str
-) -> tuple[list[Route], str]:
-    """The keys as the head spells them, and a note on how far they were looked for."""
-    routes: dict[Route, None] = {}
-    for number, line in enumerate(head, 1):
-        try:
-            routes |= dict.fromkeys(_keys(dict(json.loads(line.strip() or "{}"))))
-        except (RecursionError, TypeError, ValueError):
-            raise ValueError(f"{source}: line {number} is not one whole JSON object") from None
-    known = {key(dotted(route)) for route in routes}
-    if not rest or known >= set(map(key, wanted)):
-        return list(routes), ""
-    late: dict[Route, None] = {}
-    for line in (lines := rest.removesuffix("\n").split("\n")):
-        # DuckDB will name a line that is malformed.
-        with contextlib.suppress(RecursionError, ValueError):
-            late |= dict.fromkeys(_keys(json.loads(line)))
-    note = f"A key must appear, if only as null, in the first {len(head) + len(lines):,} lines. "
-    return [*routes, *(route for route in late if key(dotted(route)) not in known)], note
+def _other_cause(message: str, lines_above: int) -> str:
+    def line_in_file(line_in_block: re.Match[str]) -> str:
+        return str(lines_above + int(line_in_block[0]))
 
-
-def _keys(value: Any) -> Iterator[Route]:
-    for name, inner in value.items() if isinstance(value, dict) else ():
-        yield (name,)
-        yield from ((name, *route) for route in _keys(inner))
-
-
-def header(head: list[str], wanted: Sequence[str], source: str) -> tuple[int, str, list[str]]:
-    """The first line that names the most wanted columns: its end, separator and fields."""
-    keys, options = set(map(key, wanted)), []
-    for line, separator in product(range(len(head)), _SEPARATORS):
-        reader = csv.reader(islice(head, line, None), delimiter=separator, skipinitialspace=True)
-        try:
-            fields = next(reader)
-        except csv.Error:
-            continue
-        named = len(keys & set(map(key, fields)))
-        score = named, -line * bool(named), len(fields), -line
-        options.append((score, line, line + reader.line_num, separator, fields))
-    if not options or "\0" in head[0][:20]:
-        raise ValueError(f"{source} is not CSV, TSV, JSON Lines or Parquet")
-    _, start, end, separator, fields = max(options, key=lambda option: option[0])
-    for number, above in enumerate(head[:start], 1):
-        cells = [cell.strip('" \n') for cell in above.split(separator)]
-        numbers = sum(bool(re.fullmatch(r"-?\d+([.,]\d+)?", cell)) for cell in cells)
-        if len(cells) == len(fields) and numbers > 1:
-            raise ValueError(
-                f"{source}: line {number} looks like data, but is above the header. "
-                "Move it below, or remove it."
-            )
-    return end, separator, fields
-
-
-def rest_of_row(block: str, lines: Iterator[str], separator: str) -> str:
-    """The further lines that a block needs, if it ends inside quotation marks."""
-    # This follows DuckDB, for which a quotation mark opens a value only at the start of a field.
-    end, quoted = rf"{separator}\n", r' ?"([^"]|" *")*'
-    bare = rf'( |([^ "{end}]| [^"{end}])[^{end}]*)?'
-    unclosed = rf'^(({quoted}" *|{bare})[{end}])*{quoted}$'
-    more, size = [], 0
-    inside = '"' in block and pc.match_substring_regex(block, unclosed).as_py()
-    while inside and size < _LONGEST_VALUE and (line := next(lines, "")):
-        more.append(line)
-        size += len(line)
-        inside = '"' not in line or pc.match_substring_regex(f'"{line}', unclosed).as_py()
-    return "".join(more)
-
-
-@dataclass
-class Shapes:
-    """Catch what a CSV reader lets through: a stray quotation mark, or a stray separator."""
-
-    separator: str
-    width: int
-    swallowed: int = 0
-    any_exact: bool = False
-    first_long: int = 0
-
-    def count(self, block: str, before: int, rows: int) -> None:
-        lines = pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()
-        extra = pc.count_substring(lines, self.separator).to_numpy() + 1 - self.width
-        full = (extra >= 0) & (pc.binary_length(lines).to_numpy() > 0)
-        bare = full & (pc.find_substring(lines, '"').to_numpy() < 0)
-        if not self.first_long and (long := bare & (extra > 0)).any():
-            self.first_long = before + int(long.argmax()) + 1
-        self.swallowed += int(full.sum()) - rows
-        self.any_exact |= bool((bare & (extra == 0)).any())
-
-    def check(self, source: str) -> list[str]:
-        if (swallowed := self.swallowed) > 0:
-            return [
-                f"In {source}, {swallowed:,} lines that look like rows lie inside quotation marks, "
-                "and were read as part of a value. Check for a stray quotation mark."
-            ]
-        if self.first_long and self.any_exact:
-            raise ValueError(
-                f"{source}: line {self.first_long} has more fields than the header's {self.width}. "
-                "Is there a separator in a value that lacks quotes?"
-            )
-        return []
+    message = re.sub(r"(?<=in line )\d+", line_in_file, message, count=1)
+    malformed = re.search(r"Malformed JSON.* in line (\d+)", message)
+    if malformed is not None:
+        return f"the JSON is malformed at or just before line {malformed[1]}."
+    first_line = message.partition("\n")[0]
+    return first_line.removeprefix("Invalid Input Error: ")

@@ -1,20 +1,85 @@
-"""Parquet and frames, whose columns have types."""
+"""Read Parquet and frames, whose columns have types, as Arrow arrays."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from crm._tool.batches import Route, Selection, dotted
 from crm._tool.engines import pa, parquet, pc
 from crm._tool.names import key
+from crm._tool.selection import Arrays, ColumnPath, Selection, dotted, is_nested, top_level
+
+_PARQUET_BUFFER_BYTES = 2**20
+
+
+def parquet_columns(file: Any, selection: Selection, rows: int) -> Iterator[Arrays]:
+    footer = parquet.ParquetFile(file)
+    paths = selection.choose(_paths(footer.schema_arrow))
+    labels = [path for name, path in selection.chosen.items() if name in selection.reading.labels]
+    as_dictionaries = [column.path for column in footer.schema if (column.path,) in labels]
+    reader = parquet.ParquetFile(
+        file,
+        metadata=footer.metadata,
+        read_dictionary=as_dictionaries,
+        buffer_size=_PARQUET_BUFFER_BYTES,
+        pre_buffer=False,
+    )
+    names = [dotted(path) for path in paths]
+    for batch in reader.iter_batches(batch_size=rows, columns=names, use_threads=False):
+        yield [_values_at(path, column=batch[path[0]]) for path in paths]
+
+
+def arrow_columns(table: pa.Table, selection: Selection) -> Iterator[Arrays]:
+    paths = selection.choose(_paths(table.schema))
+    for batch in table.to_batches():
+        yield [_values_at(path, column=batch[path[0]]) for path in paths]
+
+
+def polars_columns(frame: Any, selection: Selection, rows: int) -> Iterator[Arrays]:
+    import polars
+
+    try:
+        schema = frame.collect_schema()
+        fields = polars.Struct(schema).fields
+        paths = selection.choose(_paths(fields, type_attribute="dtype"))
+        # Polars would take a name such as * for a pattern, so the columns are chosen by position.
+        positions = {schema.names().index(path[0]) for path in paths}
+        frame = frame.select(polars.nth(sorted(positions)))
+        if isinstance(frame, polars.LazyFrame):
+            parts = frame.collect_batches(chunk_size=rows)
+        else:
+            parts = frame.iter_slices(n_rows=rows)
+        for part in parts:
+            yield [_values_at(path, column=part[path[0]].rechunk().to_arrow()) for path in paths]
+    except polars.exceptions.PolarsError as error:
+        raise ValueError(f"{selection.source} cannot be read: {error}") from None
+
+
+def pandas_columns(frame: Any, selection: Selection, rows: int) -> Iterator[Arrays]:
+    names = list(frame.columns)
+    offered = top_level(names)
+    nesting_columns = _nesting_columns(frame, selection.wanted)
+    for name, column in nesting_columns.items():
+        offered += [(name, *inner) for inner in _paths(_struct_fields(column.type))]
+    paths = selection.choose(offered)
+    for start in range(0, len(frame), rows):
+        part = slice(start, start + rows)
+        arrays = []
+        for path in paths:
+            name = path[0]
+            if is_nested(path):
+                arrays.append(_values_at(path, column=nesting_columns[name][part]))
+            else:
+                arrays.append(_from_pandas(frame.iloc[part, names.index(name)]))
+        yield arrays
 
 
 def plain(array: pa.Array) -> pa.Array:
     """Values mean the same however they were stored. Durations become seconds."""
     kind = array.type
     if isinstance(kind, pa.UuidType):
-        return pa.array([cell and str(cell) for cell in array.to_pylist()], pa.string())
+        cells = [None if cell is None else str(cell) for cell in array.to_pylist()]
+        return pa.array(cells, type=pa.string())
     if isinstance(kind, pa.BaseExtensionType):
         return plain(array.storage)
     if pa.types.is_run_end_encoded(kind):
@@ -26,62 +91,25 @@ def plain(array: pa.Array) -> pa.Array:
     if pa.types.is_binary_view(kind):
         return array.cast(pa.large_binary())
     if pa.types.is_duration(kind):
-        return pa.array(array.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"))
+        durations = array.to_numpy(zero_copy_only=False)
+        return pa.array(durations / np.timedelta64(1, "s"))
     if pa.types.is_timestamp(kind):
-        return array.cast(pa.timestamp("us", kind.tz), safe=False)
+        return array.cast(pa.timestamp("us", tz=kind.tz), safe=False)
     return array
 
 
-def parquet_columns(file: Any, selection: Selection, rows: int) -> Iterator[list[pa.Array]]:
-    footer = parquet.ParquetFile(file)
-    routes = selection.choose(_routes(footer.schema_arrow))
-    labels = [route for name, route in selection.chosen.items() if name in selection.reading.labels]
-    coded = [column.path for column in footer.schema if (column.path,) in labels]
-    reader = parquet.ParquetFile(
-        file, metadata=footer.metadata, read_dictionary=coded, buffer_size=2**20, pre_buffer=False
-    )
-    for batch in reader.iter_batches(rows, columns=list(map(dotted, routes)), use_threads=False):
-        yield [_follow(batch[route[0]], route) for route in routes]
+def _nesting_columns(frame: Any, wanted: list[str]) -> dict[Any, pa.Array]:
+    """The columns of a pandas frame into which a wanted name, such as context.device, points.
 
-
-def arrow_columns(table: pa.Table, selection: Selection) -> Iterator[list[pa.Array]]:
-    routes = selection.choose(_routes(table.schema))
-    for batch in table.to_batches():
-        yield [_follow(batch[route[0]], route) for route in routes]
-
-
-def polars_columns(frame: Any, selection: Selection, rows: int) -> Iterator[list[pa.Array]]:
-    import polars
-
-    try:
-        schema = frame.collect_schema()
-        routes = selection.choose(_routes(polars.Struct(schema).fields, "dtype"))
-        # Polars would take a name such as * for a pattern, so the columns are chosen by position.
-        frame = frame.select(polars.nth(sorted({schema.names().index(r[0]) for r in routes})))
-        lazy = isinstance(frame, polars.LazyFrame)
-        for part in frame.collect_batches(chunk_size=rows) if lazy else frame.iter_slices(rows):
-            yield [_follow(part[route[0]].rechunk().to_arrow(), route) for route in routes]
-    except polars.exceptions.PolarsError as error:
-        raise ValueError(f"{selection.source} cannot be read: {error}") from None
-
-
-def pandas_columns(frame: Any, selection: Selection, rows: int) -> Iterator[list[pa.Array]]:
-    # Only its cells show what a column of dicts holds, so one is opened only if a name points in.
-    names, wanted = list(frame.columns), list(map(key, selection.wanted))
-    opened = {
-        name: _from_pandas(frame.iloc[:, i])
-        for i, name in enumerate(names)
-        if any(other.startswith(f"{key(name)}.") for other in wanted)
-    }
-    nested = [(c, *r) for c, a in opened.items() for r in _routes(getattr(a.type, "fields", []))]
-    routes = selection.choose([(name,) for name in names] + nested)
-    for start in range(0, len(frame), rows):
-        yield [
-            _follow(opened[route[0]][start : start + rows], route)
-            if route[1:]
-            else _from_pandas(frame.iloc[start : start + rows, names.index(route[0])])
-            for route in routes
-        ]
+    Only its cells show what a column of dicts holds, so the whole of it must be converted.
+    """
+    wanted_keys = [key(name) for name in wanted]
+    columns = {}
+    for position, name in enumerate(frame.columns):
+        prefix = f"{key(name)}."
+        if any(wanted_key.startswith(prefix) for wanted_key in wanted_keys):
+            columns[name] = _from_pandas(frame.iloc[:, position])
+    return columns
 
 
 def _from_pandas(series: Any) -> pa.Array:
@@ -91,18 +119,34 @@ def _from_pandas(series: Any) -> pa.Array:
         array = None
     if array is None or "extension<" in str(array.type):
         # Mixed types, intervals and the like are read as their text, as they would be from a file.
-        array = pa.array(series.astype(object).map(str, na_action="ignore"), from_pandas=True)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        texts = series.astype(object).map(str, na_action="ignore")
+        array = pa.array(texts, from_pandas=True)
+    if isinstance(array, pa.ChunkedArray):
+        return array.combine_chunks()
+    return array
 
 
-def _routes(fields: Any, kind: str = "type") -> list[Route]:
-    """Arrow and Polars both give a struct ``fields``, and differ in the name for a field's type."""
-    return [
-        (field.name, *route)
-        for field in fields
-        for route in [(), *_routes(getattr(getattr(field, kind), "fields", []), kind)]
-    ]
+def _paths(fields: Any, type_attribute: str = "type") -> list[ColumnPath]:
+    """The path of each field, and of everything that is nested in it.
+
+    Arrow and Polars both give a struct ``fields``, and differ in the name for a field's type.
+    """
+    paths: list[ColumnPath] = []
+    for field in fields:
+        paths.append((field.name,))
+        inner_fields = _struct_fields(getattr(field, type_attribute))
+        for inner in _paths(inner_fields, type_attribute):
+            paths.append((field.name, *inner))
+    return paths
 
 
-def _follow(column: pa.Array, route: Route) -> pa.Array:
-    return pc.struct_field(column, pc.field(*route[1:])) if route[1:] else column
+def _struct_fields(kind: Any) -> Any:
+    """A type that is no struct has no fields."""
+    return getattr(kind, "fields", [])
+
+
+def _values_at(path: ColumnPath, column: pa.Array) -> pa.Array:
+    """Follow a path from the column at which it starts."""
+    if is_nested(path):
+        return pc.struct_field(column, pc.field(path[1:]))
+    return column
