@@ -39,7 +39,7 @@ SAVED = {
     "quoted decimal commas": FRAME.to_csv(decimal=",", index=False),
     "index": FRAME.to_csv(),
     "byte-order mark": "\ufeff" + CLEAN,
-    "windows": SEMICOLONS.replace("\n", "\r\n").encode("cp1252"),
+    "windows": SEMICOLONS.replace("\n", "\r\n"),
     "utf-16": CLEAN.encode("utf-16"),
     "old mac": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
@@ -49,7 +49,7 @@ SAVED = {
     "spaces before quotes": CLEAN.replace(",7,x", ',   "7",x'),
     "trailing separators": FRAME.to_csv(index=False).replace("\n", ",\n").replace(",\n", "\n", 1),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
-    "junk in an unused column": CLEAN.encode().replace(b",x", b',"\x00\x81\xff\n=1"'),
+    "junk in an unused column": CLEAN.replace(",x", ',"\x00\x81\xff\n=1"'),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
@@ -81,13 +81,46 @@ def test_same_answer_from_a_file(tmp_path, way):
     assert_right(saved(tmp_path, SAVED[way]))
 
 
-@pytest.mark.parametrize("encoding", ["cp850", "mac-roman"])
+@pytest.mark.parametrize("encoding", ["cp1252", "cp850", "mac-roman"])
 def test_a_named_encoding_gives_the_same_answer(tmp_path, encoding):
     (path := tmp_path / "log.csv").write_bytes(CLEAN.encode(encoding))
     report = crm.evaluate_table(path, encoding=encoding, **OPTIONS)
     assert report.to_dict() == crm.evaluate_table(FRAME, **OPTIONS).to_dict()
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match=r"log\.csv is not UTF-8.*--encoding.*encoding=.*cp1252"):
         crm.evaluate_table(path, **OPTIONS)
+
+
+@pytest.mark.parametrize("rows_above", [0, 20_000])
+def test_a_polish_file_is_refused_until_its_encoding_is_named(tmp_path, rows_above):
+    content = "city\n" + "Radom\n" * rows_above + "Łódź\n"
+    path = saved(tmp_path, content.encode("cp1250"))
+    with pytest.raises(ValueError, match=r"is not UTF-8.*--encoding.*cp1250"):
+        list(batches(path, ["city"], Reading()))
+    (batch,) = batches(path, ["city"], Reading(encoding="cp1250"))
+    assert batch.columns["city"][-1].as_py() == "Łódź"
+
+
+def test_a_bad_byte_is_shown_even_in_an_unused_column(tmp_path):
+    path = saved(tmp_path, CLEAN.encode().replace(b",x", b",\x81"))
+    with pytest.raises(ValueError, match=r"is not UTF-8.*0\.25,7,\\x81"):
+        crm.evaluate_table(path, **OPTIONS)
+
+
+@pytest.mark.parametrize(
+    ("written_in", "named", "words"),
+    [
+        ("utf-8", "klingon", "unknown encoding 'klingon'"),
+        ("utf-8", "ascii", "is not ascii text"),
+        ("utf-8", "utf-16", "is not utf-16 text"),
+        ("cp1252", "utf-8", "is not utf-8 text"),
+        ("utf-16", "cp1252", "is not CSV.*read as cp1252"),
+        ("utf-8-sig", "cp1252", "no column 'action'.*read as cp1252"),
+    ],
+)
+def test_a_wrong_encoding_is_named(tmp_path, written_in, named, words):
+    path = saved(tmp_path, CLEAN.encode(written_in))
+    with pytest.raises(ValueError, match=f"{words}.*--encoding"):
+        crm.evaluate_table(path, encoding=named, **OPTIONS)
 
 
 def test_same_answer_from_frames():
