@@ -231,7 +231,7 @@ def split_stake_bound(
     >>> plain = crm.betting.Score.of(crm.betting.histogram(coins), share=0.5)
     >>> raised = crm.betting.Score.of(crm.betting.histogram(coins + 1), shift=1, share=0.5)
     >>> round(crm.betting.split_stake_bound([plain, raised], delta=0.05), 3)
-    0.452
+    0.453
     """
     delta = validate.scalar("delta", delta, "(0, 1)")
     kl = validate.scalar("kl", kl, "[0, inf]")

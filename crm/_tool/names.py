@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crm._objects.labels import positions
 from crm._validation import Indices
 
 # A message shows no more than this of a name or a cell.
@@ -33,8 +34,7 @@ class Labels(NamedTuple):
 
     def positions_in(self, known: Sequence[str]) -> Indices:
         """Each row's position among the known names, or -1."""
-        position = {name: index for index, name in enumerate(known)}
-        return np.array([position.get(name, -1) for name in self.names], np.intp)[self.indices]
+        return positions(self.names, among=known)[self.indices]
 
 
 def label(value: object) -> str:
