@@ -1,6 +1,6 @@
 """The records of one pass over a table: its settings, its batches, and the faults in them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -30,6 +30,11 @@ class Reading:
     # Parquet gives these columns as dictionaries, which is faster. No feature may be among them,
     # because a dictionary is taken to be categorical.
     labels: frozenset[str] = frozenset()
+    # Any other column whose dotted name this accepts is read too, under that name. It is never a
+    # fault: a batch lacks it if the source does, or if its cells cannot be spelt as labels.
+    also_wanted: Callable[[str], bool] | None = None
+    # A row of empty cells is usually skipped, but whoever matches output to input needs them all.
+    keeps_empty_rows: bool = False
 
     def locate(
         self, wanted: Sequence[str], found: Sequence[object], source: str, note: str = ""

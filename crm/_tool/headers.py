@@ -5,7 +5,9 @@ import csv
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import islice, product
+from operator import getitem
 from typing import Any, NamedTuple
 
 from crm._tool.names import key
@@ -92,6 +94,17 @@ def json_keys(
     paths += [path for path in _paths_below_head(lines) if key(dotted(path)) not in head_keys]
     note = f"A key must appear, if only as null, in the first {len(head) + len(lines):,} lines. "
     return paths, note
+
+
+def compound_keys(head: list[str]) -> set[ColumnPath]:
+    """The keys that hold a list or an object in some line of a ``head`` that is known to parse."""
+    compound = set()
+    for line in filter(str.strip, head):
+        row = dict(json.loads(line.strip()))
+        for path in _paths(row):
+            if isinstance(reduce(getitem, path, row), dict | list):
+                compound.add(path)
+    return compound
 
 
 def _paths_in_head(head: list[str], source: str) -> list[ColumnPath]:

@@ -1,6 +1,6 @@
 """Match the wanted columns with those that one file or frame has."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -23,12 +23,18 @@ class Selection:
     reading: Reading
     # The names of a file's folders give these columns, each with one value for all the rows.
     folder_columns: dict[str, str] = field(default_factory=dict)
-    # These two stay empty until ``choose`` is called, and so for a file with no header.
+    # These three stay empty until ``choose`` is called, and so for a file with no header.
     chosen: dict[str, ColumnPath] = field(default_factory=dict)
+    also_chosen: dict[str, ColumnPath] = field(default_factory=dict)
     to_read: list[ColumnPath] = field(default_factory=list)
 
-    def choose(self, offered: list[ColumnPath], note: str = "") -> list[ColumnPath]:
-        """The paths to read. The ``note`` joins the message about a column that is missing."""
+    def choose(
+        self, offered: list[ColumnPath], note: str = "", compound: Collection[ColumnPath] = ()
+    ) -> list[ColumnPath]:
+        """The paths to read. The ``note`` joins the message about a column that is missing.
+
+        The ``compound`` paths hold lists, structs or objects, and are read only if asked by name.
+        """
         visible = self._visible(offered)
         positions = self.reading.locate(
             wanted=self.wanted,
@@ -40,7 +46,8 @@ class Selection:
         # A policy with no features wants no column, and then the first one counts the rows.
         if visible and not self.chosen:
             self.chosen = {"": visible[0]}
-        distinct = dict.fromkeys(self.chosen.values())
+        self.also_chosen = self._also_wanted([path for path in visible if path not in compound])
+        distinct = dict.fromkeys([*self.chosen.values(), *self.also_chosen.values()])
         self.to_read = [path for path in distinct if path in offered]
         # If the folders give all that is wanted, some column must still count the rows.
         if not self.to_read:
@@ -51,12 +58,26 @@ class Selection:
         """What the reader yielded and what the folders give, under the names that were wanted."""
         read = dict(zip(self.to_read, arrays, strict=True))
         columns = {}
-        for name, path in self.chosen.items():
-            if path in read:
-                columns[name] = read[path]
-            else:
+        for name, path in (self.chosen | self.also_chosen).items():
+            if path not in read:
                 columns[name] = pa.repeat(self.folder_columns[path[0]], size=len(arrays[0]))
+            elif name in self.chosen or _can_be_text(read[path]):
+                columns[name] = read[path]
         return columns
+
+    def _also_wanted(self, paths: list[ColumnPath]) -> dict[str, ColumnPath]:
+        """Of two columns with one name, in any letter case, only the first is taken."""
+        accepts = self.reading.also_wanted
+        if accepts is None:
+            return {}
+        taken = set(map(key, self.wanted))
+        found = {}
+        for path in paths:
+            name = dotted(path)
+            if key(name) not in taken and accepts(name):
+                taken.add(key(name))
+                found[name] = path
+        return found
 
     def _visible(self, offered: list[ColumnPath]) -> list[ColumnPath]:
         """A column hides a nested value of the same name, and either hides a folder's."""
@@ -66,6 +87,19 @@ class Selection:
             taken = {key(dotted(path)) for path in visible}
             visible += [path for path in paths if key(dotted(path)) not in taken]
         return visible
+
+
+def _can_be_text(array: pa.Array) -> bool:
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary
+    # Bytes may or may not be text. For any other type, the type alone decides.
+    if "binary" not in str(array.type):
+        array = array[:0]
+    try:
+        array.cast(pa.large_string())
+    except pa.ArrowException:
+        return False
+    return True
 
 
 def top_level(names: Iterable[Any]) -> list[ColumnPath]:

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from crm._objects.progress import report_progress
 from crm._tool.engines import duckdb, pa, pc
-from crm._tool.headers import CsvHeader, csv_header, json_keys
+from crm._tool.headers import CsvHeader, compound_keys, csv_header, json_keys
 from crm._tool.selection import Arrays, ColumnPath, Selection, top_level
 from crm._tool.stray_marks import StrayMarkCheck
 
@@ -23,6 +23,8 @@ _LONGEST_VALUE = 2**24
 _SPARE_BYTES = 2**10
 # A comment or a code fence is no valid JSON, but it shows that the file is meant to be JSON.
 _JSON_STARTS = ("{", "//", "```json")
+# A line of only these is blank. The last is DOS's end-of-file mark.
+_BLANKS = " \t\n\xa0\x1a"
 
 _ENCODING_HINT = (
     "Name the file's encoding with --encoding (in Python, encoding=). Excel's is cp1252 for "
@@ -75,23 +77,23 @@ def _csv_columns(
     paths = selection.choose(top_level(header.fields), note=note)
     separator = header.separator
     reading.semicolons = separator == ";"
-    blank_line = _blank_line_pattern(separator)
     stray_marks = StrayMarkCheck(separator=separator, n_fields=len(header.fields))
 
     lines_above = header.end
     block = "".join(head[header.end :]) + rest
     with _engine() as engine:
         while block:
+            block += _lines_to_a_filled_one(block, text)
             block += _rest_of_row(block, text, separator)
-            # Blank lines are emptied and not removed, so that the others keep their numbers.
-            kept, n_blank = blank_line.subn("", block)
-            if n_blank > 0:
-                reading.empty_rows += sum(separator in line for line in blank_line.findall(block))
+            kept = _with_plain_blanks(block, header, keeps_empty_rows=reading.keeps_empty_rows)
             try:
                 table = _csv(engine, kept, header, paths)
             except duckdb.Error as error:
                 raise _parsing_error(error, source=source, lines_above=lines_above) from None
             stray_marks.add_block(kept, lines_above=lines_above, rows_read=len(table))
+            if len(header.fields) == 1 and not reading.keeps_empty_rows:
+                # DuckDB takes an empty line for a row if the file has a single column.
+                table = table.drop_null()
             for batch in table.to_batches():
                 yield batch.columns
             lines_above += block.count("\n")
@@ -105,7 +107,7 @@ def _json_columns(
 ) -> Iterator[Arrays]:
     source = selection.source
     offered, note = json_keys(head, rest=rest, wanted=selection.wanted, source=source)
-    paths = selection.choose(offered, note=note)
+    selection.choose(offered, note=note, compound=compound_keys(head))
     blank_line = _blank_line_pattern(separator="")
 
     lines_above = 0
@@ -113,7 +115,7 @@ def _json_columns(
     with _engine() as engine:
         while block:
             try:
-                table = _json(engine, blank_line.sub("", block), paths)
+                table = _selected_json(engine, blank_line.sub("", block), selection)
             except duckdb.Error as error:
                 raise _parsing_error(error, source=source, lines_above=lines_above) from None
             for batch in table.to_batches():
@@ -131,6 +133,32 @@ def _next_block(text: TextIO) -> str:
 def _blank_line_pattern(separator: str) -> re.Pattern[str]:
     """A line of nothing but spaces, separators, empty quotes, and DOS's end-of-file mark."""
     return re.compile(rf'^(?:[ \t\xa0\x1a{separator}]|"")+$', re.MULTILINE)
+
+
+def _lines_to_a_filled_one(block: str, lines: Iterator[str]) -> str:
+    """The further lines that a block needs, so that only the last block ends in blank lines."""
+    last_line = block[block.rfind("\n", 0, -1) + 1 :]
+    if last_line.strip(_BLANKS):
+        return ""
+    further = []
+    for line in lines:
+        further.append(line)
+        if line.strip(_BLANKS):
+            break
+    return "".join(further)
+
+
+def _with_plain_blanks(block: str, header: CsvHeader, keeps_empty_rows: bool) -> str:
+    """Blank lines are emptied and not removed, so that the others keep their numbers."""
+    blank_line = _blank_line_pattern(header.separator)
+    if not keeps_empty_rows:
+        return blank_line.sub("", block)
+    if len(header.fields) == 1:
+        # Here an empty line is a row, except among those that end the file.
+        filled = block.rstrip(_BLANKS)
+        return blank_line.sub("", f"{filled}\n") if filled else ""
+    empty_row = header.separator * (len(header.fields) - 1)
+    return blank_line.sub(lambda line: empty_row if header.separator in line[0] else "", block)
 
 
 def _rest_of_row(block: str, lines: Iterator[str], separator: str) -> str:
@@ -195,6 +223,23 @@ def _csv(
     )
     chosen = [names[header.fields.index(field)] for (field,) in paths]
     return rows.project(", ".join(chosen)).to_arrow_table()
+
+
+def _selected_json(engine: duckdb.DuckDBPyConnection, block: str, selection: Selection) -> pa.Table:
+    """DuckDB refuses a key that occurs twice, which is right only for one that was named."""
+    try:
+        return _json(engine, block, selection.to_read)
+    except duckdb.Error:
+        if not selection.also_chosen:
+            raise
+    named = [path for path in selection.to_read if path in selection.chosen.values()]
+    if named:
+        # This raises again if the fault lies in a named key, or in the JSON itself.
+        _json(engine, block, named)
+    lines = engine.from_arrow(pa.table({"line": [line for line in block.split("\n") if line]}))
+    line = duckdb.ColumnExpression("line")
+    values = [_nested_value(line, list(path)) for path in selection.to_read]
+    return lines.select(*values).to_arrow_table()
 
 
 def _json(engine: duckdb.DuckDBPyConnection, block: str, paths: list[ColumnPath]) -> pa.Table:

@@ -26,13 +26,13 @@ def parquet_columns(file: Any, selection: Selection, rows: int) -> Iterator[Arra
     )
     names = [dotted(path) for path in paths]
     for batch in reader.iter_batches(batch_size=rows, columns=names, use_threads=False):
-        yield [_values_at(path, column=batch[path[0]]) for path in paths]
+        yield [_values_at(path, column=_first_column(batch, path[0])) for path in paths]
 
 
 def arrow_columns(table: pa.Table, selection: Selection) -> Iterator[Arrays]:
     paths = selection.choose(_paths(table.schema))
     for batch in table.to_batches():
-        yield [_values_at(path, column=batch[path[0]]) for path in paths]
+        yield [_values_at(path, column=_first_column(batch, path[0])) for path in paths]
 
 
 def polars_columns(frame: Any, selection: Selection, rows: int) -> Iterator[Arrays]:
@@ -41,7 +41,9 @@ def polars_columns(frame: Any, selection: Selection, rows: int) -> Iterator[Arra
     try:
         schema = frame.collect_schema()
         fields = polars.Struct(schema).fields
-        paths = selection.choose(_paths(fields, type_attribute="dtype"))
+        # Arrow would show the addresses of Python objects, and not the objects.
+        objects = top_level(name for name in schema if schema[name] == polars.Object)
+        paths = selection.choose(_paths(fields, type_attribute="dtype"), compound=objects)
         # Polars would take a name such as * for a pattern, so the columns are chosen by position.
         positions = {schema.names().index(path[0]) for path in paths}
         frame = frame.select(polars.nth(sorted(positions)))
@@ -58,7 +60,7 @@ def polars_columns(frame: Any, selection: Selection, rows: int) -> Iterator[Arra
 def pandas_columns(frame: Any, selection: Selection, rows: int) -> Iterator[Arrays]:
     names = list(frame.columns)
     offered = top_level(names)
-    nesting_columns = _nesting_columns(frame, selection.wanted)
+    nesting_columns = _nesting_columns(frame, selection)
     for name, column in nesting_columns.items():
         offered += [(name, *inner) for inner in _paths(_struct_fields(column.type))]
     paths = selection.choose(offered)
@@ -98,18 +100,29 @@ def plain(array: pa.Array) -> pa.Array:
     return array
 
 
-def _nesting_columns(frame: Any, wanted: list[str]) -> dict[Any, pa.Array]:
+def _nesting_columns(frame: Any, selection: Selection) -> dict[Any, pa.Array]:
     """The columns of a pandas frame into which a wanted name, such as context.device, points.
 
     Only its cells show what a column of dicts holds, so the whole of it must be converted.
     """
-    wanted_keys = [key(name) for name in wanted]
+    wanted_keys = [key(name) for name in selection.wanted]
     columns = {}
     for position, name in enumerate(frame.columns):
+        series = frame.iloc[:, position]
         prefix = f"{key(name)}."
-        if any(wanted_key.startswith(prefix) for wanted_key in wanted_keys):
-            columns[name] = _from_pandas(frame.iloc[:, position])
+        is_wanted = any(wanted_key.startswith(prefix) for wanted_key in wanted_keys)
+        may_be_wanted = selection.reading.also_wanted is not None and _holds_dicts(series)
+        if is_wanted or may_be_wanted:
+            columns[name] = _from_pandas(series)
     return columns
+
+
+def _holds_dicts(series: Any) -> bool:
+    """The first filled cell decides."""
+    if series.dtype.kind != "O":
+        return False
+    is_filled = series.notna().to_numpy()
+    return bool(is_filled.any()) and isinstance(series.iloc[is_filled.argmax()], dict)
 
 
 def _from_pandas(series: Any) -> pa.Array:
@@ -147,6 +160,12 @@ def _struct_fields(kind: Any) -> Any:
 
 def _values_at(path: ColumnPath, column: pa.Array) -> pa.Array:
     """Follow a path from the column at which it starts."""
-    if is_nested(path):
-        return pc.struct_field(column, pc.field(path[1:]))
+    for name in path[1:]:
+        first, *_ = column.type.get_all_field_indices(name)
+        column = pc.struct_field(column, first)
     return column
+
+
+def _first_column(batch: pa.RecordBatch, name: str) -> pa.Array:
+    """Arrow allows two columns with one name, and then finds neither by it."""
+    return batch.column(batch.schema.names.index(name))
