@@ -40,13 +40,26 @@ def csv_header(head: list[str], wanted: Sequence[str], source: str, note: str) -
         raise ValueError(message)
     wanted_keys = {key(name) for name in wanted}
     header = max(possible, key=lambda header: _merit(header, wanted_keys))
-    for number, line in enumerate(head[: header.start], start=1):
-        if _looks_like_data(line, header):
+    above = [line.split(header.separator) for line in head[: header.start]]
+    check_title(above, n_fields=len(header.fields), source=source)
+    return header
+
+
+def check_title(above: list[list[str]], n_fields: int, source: str) -> None:
+    """The lines above a header are skipped, so none of them may be a row."""
+    for number, cells in enumerate(above, start=1):
+        if _looks_like_data(cells, n_fields):
             raise ValueError(
                 f"{source}: line {number} looks like data, but is above the header. "
                 "Move it below, or remove it."
             )
-    return header
+
+
+def repeated_header_error(source: str, place: str) -> ValueError:
+    return ValueError(
+        f"{source}: {place} repeats the header, as when files are joined end to end. Remove the "
+        "repeated header, or name the files one by one."
+    )
 
 
 def _possible_headers(head: list[str]) -> Iterator[CsvHeader]:
@@ -73,10 +86,9 @@ def _merit(header: CsvHeader, wanted_keys: set[str]) -> tuple[int, int, int]:
     return n_wanted, width, earliness
 
 
-def _looks_like_data(line: str, header: CsvHeader) -> bool:
-    cells = [cell.strip('" \n') for cell in line.split(header.separator)]
-    numbers = [cell for cell in cells if re.fullmatch(r"-?\d+([.,]\d+)?", cell)]
-    return len(cells) == len(header.fields) and len(numbers) > 1
+def _looks_like_data(cells: list[str], n_fields: int) -> bool:
+    numbers = [cell for cell in cells if re.fullmatch(r"-?\d+([.,]\d+)?", cell.strip('" \n'))]
+    return len(cells) == n_fields and len(numbers) > 1
 
 
 def json_keys(

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from crm._objects.progress import report_progress
 from crm._tool.engines import duckdb, pa, pc
-from crm._tool.headers import CsvHeader, compound_keys, csv_header, json_keys
+from crm._tool.headers import CsvHeader, compound_keys, csv_header, json_keys, repeated_header_error
 from crm._tool.selection import Arrays, ColumnPath, Selection, top_level
 from crm._tool.stray_marks import StrayMarkCheck
 
@@ -74,10 +74,11 @@ def _csv_columns(
     # A wrong encoding may decode with no error, and show only in a header that makes no sense.
     note = f"It was read as {reading.encoding}; is --encoding right? " if reading.encoding else ""
     header = csv_header(head, wanted=selection.wanted, source=source, note=note)
-    paths = selection.choose(top_level(header.fields), note=note)
+    selection.choose(top_level(header.fields), note=note)
     separator = header.separator
     reading.semicolons = separator == ";"
-    stray_marks = StrayMarkCheck(separator=separator, n_fields=len(header.fields))
+    stray_marks = StrayMarkCheck(source=source, separator=separator, n_fields=len(header.fields))
+    header_line = "".join(head[header.start : header.end]).removesuffix("\n")
 
     lines_above = header.end
     block = "".join(head[header.end :]) + rest
@@ -85,12 +86,15 @@ def _csv_columns(
         while block:
             block += _lines_to_a_filled_one(block, text)
             block += _rest_of_row(block, text, separator)
-            kept = _with_plain_blanks(block, header, keeps_empty_rows=reading.keeps_empty_rows)
+            if len(header.fields) > 1:
+                _check_no_header(block, header_line, source=source, lines_above=lines_above)
             try:
-                table = _csv(engine, kept, header, paths)
+                block, table = _csv_in_either_style(
+                    engine, block, further_lines=text, header=header, selection=selection
+                )
             except duckdb.Error as error:
                 raise _parsing_error(error, source=source, lines_above=lines_above) from None
-            stray_marks.add_block(kept, lines_above=lines_above, rows_read=len(table))
+            stray_marks.add_block(block, lines_above=lines_above, rows_read=len(table))
             if len(header.fields) == 1 and not reading.keeps_empty_rows:
                 # DuckDB takes an empty line for a row if the file has a single column.
                 table = table.drop_null()
@@ -99,7 +103,7 @@ def _csv_columns(
             lines_above += block.count("\n")
             block = _next_block(text)
             report_progress()
-    reading.warnings += stray_marks.conclude(source)
+    stray_marks.conclude()
 
 
 def _json_columns(
@@ -133,6 +137,16 @@ def _next_block(text: TextIO) -> str:
 def _blank_line_pattern(separator: str) -> re.Pattern[str]:
     """A line of nothing but spaces, separators, empty quotes, and DOS's end-of-file mark."""
     return re.compile(rf'^(?:[ \t\xa0\x1a{separator}]|"")+$', re.MULTILINE)
+
+
+def _check_no_header(block: str, header_line: str, source: str, lines_above: int) -> None:
+    # A plain search is much faster than a pattern, and nearly always settles the matter.
+    if header_line not in block:
+        return
+    repeat = re.search(f"^\ufeff?{re.escape(header_line)}$", block, flags=re.MULTILINE)
+    if repeat is not None:
+        line = lines_above + block.count("\n", 0, repeat.start()) + 1
+        raise repeated_header_error(source, place=f"line {line}")
 
 
 def _lines_to_a_filled_one(block: str, lines: Iterator[str]) -> str:
@@ -197,6 +211,44 @@ def _engine() -> Iterator[duckdb.DuckDBPyConnection]:
         with contextlib.suppress(duckdb.InvalidInputException):
             engine.execute("set enable_progress_bar = false")
         yield engine
+
+
+def _csv_in_either_style(
+    engine: duckdb.DuckDBPyConnection,
+    block: str,
+    further_lines: Iterator[str],
+    header: CsvHeader,
+    selection: Selection,
+) -> tuple[str, pa.Table]:
+    """The block as it was parsed, and its table.
+
+    Spark escapes a quotation mark with a backslash, and not by doubling it. A standard value may
+    end in a backslash too, so Spark's style is tried only on a block that is not standard CSV.
+    """
+    keeps_empty_rows = selection.reading.keeps_empty_rows
+    kept = _with_plain_blanks(block, header, keeps_empty_rows=keeps_empty_rows)
+    try:
+        return kept, _csv(engine, kept, header, selection.to_read)
+    except duckdb.Error:
+        if '\\"' not in block:
+            raise
+        block = _with_doubled_quotes(block)
+        block += _rest_of_row(block, map(_with_doubled_quotes, further_lines), header.separator)
+        kept = _with_plain_blanks(block, header, keeps_empty_rows=keeps_empty_rows)
+        with contextlib.suppress(duckdb.Error):
+            return kept, _csv(engine, kept, header, selection.to_read)
+        raise
+
+
+def _with_doubled_quotes(rows: str) -> str:
+    """Before a quotation mark, two backslashes stand for one, and an odd one escapes the mark."""
+
+    def unescaped(backslashes_and_mark: re.Match[str]) -> str:
+        n_pairs, n_odd = divmod(len(backslashes_and_mark[0]) - 1, 2)
+        marks = '""' if n_odd else '"'
+        return "\\" * n_pairs + marks
+
+    return re.sub(r'(?<!\\)\\++"', unescaped, rows)
 
 
 def _csv(

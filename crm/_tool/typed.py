@@ -23,6 +23,9 @@ def parquet_columns(file: Any, selection: Selection, rows: int) -> Iterator[Arra
         read_dictionary=as_dictionaries,
         buffer_size=_PARQUET_BUFFER_BYTES,
         pre_buffer=False,
+        # In nanoseconds, the default, a date such as 9999-12-31 would wrap round to 1816.
+        coerce_int96_timestamp_unit="us",
+        page_checksum_verification=True,
     )
     names = [dotted(path) for path in paths]
     for batch in reader.iter_batches(batch_size=rows, columns=names, use_threads=False):
@@ -38,6 +41,11 @@ def arrow_columns(table: pa.Table, selection: Selection) -> Iterator[Arrays]:
 def polars_columns(frame: Any, selection: Selection, rows: int) -> Iterator[Arrays]:
     import polars
 
+    if isinstance(frame, polars.LazyFrame) and not hasattr(frame, "collect_batches"):
+        raise ValueError(
+            f"{selection.source} is a LazyFrame, which Polars {polars.__version__} cannot give in "
+            "batches. Upgrade Polars, or pass frame.collect()."
+        )
     try:
         schema = frame.collect_schema()
         fields = polars.Struct(schema).fields

@@ -1,7 +1,6 @@
 """Folders as Spark, Hive, pandas and the versioned table formats write them."""
 
 import gzip
-import json
 from pathlib import Path
 
 import pandas as pd
@@ -59,31 +58,63 @@ def test_a_log_that_pandas_partitions_gives_the_same_answer(tmp_path):
     assert (report.n, report.ips) == pytest.approx((3, 8 / 9))
 
 
-def commit(number, **actions):
-    Path("table/_delta_log").mkdir(parents=True, exist_ok=True)
-    lines = [json.dumps({kind: {"path": path}}) for kind, path in actions.items()]
-    Path(f"table/_delta_log/{number:020}.json").write_text("\n".join(lines))
-
-
-def test_superseded_files_of_a_delta_lake_table_are_never_counted(command):
-    commit(0, add="old%20part.parquet")
-    TABLE.to_parquet("table/old part.parquet")
-    assert "Delta Lake" in command("evaluate table --uniform 2")
-    commit(1, remove="old%20part.parquet", add="new.parquet")
-    TABLE.to_parquet("table/new.parquet")
-    for named in ("table", "table/*.parquet", "."):
-        assert "its Delta Lake table" in command(f"evaluate {named} --uniform 2", fails=True)
-    assert "100 rows" in command("evaluate table/new.parquet --uniform 2")
-
-
 @pytest.mark.parametrize(
     ("record", "name"),
-    [(".hoodie/hoodie.properties", "Hudi"), ("metadata/v1.metadata.json", "Iceberg")],
+    [
+        ("_delta_log/00000000000000000000.json", "Delta Lake"),
+        ("_delta_log/00000000000000000010.checkpoint.parquet", "Delta Lake"),
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+        ("_spark_metadata/0", "Spark Structured Streaming"),
+    ],
 )
-def test_other_versioned_formats_are_named(command, record, name):
-    for path in (Path("table", record), Path("table/data/part.parquet")):
-        path.parent.mkdir(parents=True)
-        TABLE.assign(x=1).to_parquet(path)
-    assert name in command("evaluate table --uniform 2", fails=name == "Iceberg")
-    assert name in command("evaluate table/data --uniform 2")
-    assert name in command("learn table/data/*.parquet --features x --out p")
+def test_every_part_of_a_versioned_table_is_refused(command, record, name):
+    written(Path("table", record), "{}")
+    written(Path("table/data/part.parquet"), TABLE.to_parquet())
+    for named in (".", "table", "table/*", "table/data", "table/data/part.parquet"):
+        assert name in command(f"evaluate {named} --uniform 2", fails=True)
+
+
+def test_a_spark_job_that_has_not_committed_is_refused(tmp_path):
+    written(tmp_path / "day=1/part-0.csv", "x\na\n")
+    written(tmp_path / "day=1/_started_12", "")
+    for table in (tmp_path, tmp_path / "*/*", tmp_path / "day=1/part-0.csv"):
+        with pytest.raises(ValueError, match="has _started_12 but no _committed_12"):
+            column(table, "x")
+    written(tmp_path / "day=1/_committed_12", "{}")
+    assert column(tmp_path, "x") == ["a"]
+
+
+def test_the_attempts_of_a_spark_job_are_never_read(tmp_path):
+    written(tmp_path / "part-0.csv", "x\na\nb\n")
+    written(tmp_path / "_temporary/0/attempt_1/part-0.csv", "x\na\n")
+    assert column(tmp_path, "x") == ["a", "b"]
+    for pattern in ("*", "**/*.csv"):
+        with pytest.raises(ValueError, match="_temporary.*has not finished"):
+            column(tmp_path / pattern, "x")
+
+
+def test_a_hive_folder_may_start_with_an_underscore(tmp_path):
+    for folder in ("_day=1", "_day=2", "_logs"):
+        written(tmp_path / folder / "part", "x\na\n")
+    assert column(tmp_path, "_day") == ["1", "2"]
+
+
+def test_identical_files_are_refused_unless_they_have_no_rows(tmp_path):
+    rows = "x\n" + "a\n" * 50_000
+    contents = [rows + "b\n", rows + "c\n", "x\n", "x\n", "", ""]
+    for number, content in enumerate(contents):
+        written(tmp_path / f"{number}.csv", content)
+    assert len(column(tmp_path, "x")) == 100_002
+    written(tmp_path / "copy.csv", rows + "c\n")
+    with pytest.raises(ValueError, match=r"1\.csv and .*copy\.csv have the same content"):
+        column(tmp_path, "x")
+
+
+@pytest.mark.parametrize("target", ["link", "."])
+@pytest.mark.parametrize("pattern", ["", "*", "link"])
+def test_a_loop_of_links_is_named(tmp_path, target, pattern):
+    written(tmp_path / "part", "x\na\n")
+    (tmp_path / "link").symlink_to(target)
+    with pytest.raises(ValueError, match="link.*loop"):
+        column(tmp_path / pattern, "x")

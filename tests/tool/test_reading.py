@@ -4,7 +4,9 @@ import bz2
 import gzip
 import io
 import lzma
+import struct
 import unicodedata
+import zipfile
 
 import dask.dataframe as dd
 import pandas as pd
@@ -32,6 +34,22 @@ OPTIONS = {
 }
 SEMICOLONS = FRAME.to_csv(sep=";", decimal=",", index=False)
 LINES = FRAME.to_json(orient="records", lines=True, force_ascii=False)
+
+
+def zipped(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, compress_type=zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
+def written_by(write, **options):
+    file = io.BytesIO()
+    write(file, **options)
+    return file.getvalue()
+
+
 SAVED = {
     "clean": CLEAN,
     "tabs": FRAME.to_csv(sep="\t", index=False),
@@ -50,6 +68,12 @@ SAVED = {
     "trailing separators": FRAME.to_csv(index=False).replace("\n", ",\n").replace(",\n", "\n", 1),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "junk in an unused column": CLEAN.replace(",x", ',"\x00\x81\xff\n=1"'),
+    "prose in an unused column": CLEAN.replace(",x", ',"a\nb, c, d, e, f\ng, h, i, j, k, l"'),
+    "spark's escapes": CLEAN.replace(",x", r',"{\"a\":\"b\",\"c\":1}"'),
+    "zip": zipped({"logs/": "", "logs/a.csv": CLEAN, "__MACOSX/logs/._a.csv": "x"}),
+    "zipped parquet": zipped({"a": FRAME.to_parquet()}),
+    "workbook": written_by(FRAME.to_excel),
+    "zipped workbook": zipped({"a.xlsx": written_by(FRAME.to_excel)}),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
@@ -156,12 +180,24 @@ def test_a_folder_or_a_deep_pattern_is_read_in_counting_order(tmp_path):
             crm.evaluate_table(table, uniform=4, value_range=(0.25, 1))
 
 
-def test_rows_swallowed_by_stray_quotes_are_reported(tmp_path):
+def test_rows_swallowed_by_stray_quotes_are_refused(tmp_path):
     content = FRAME.assign(note=['"cheap', "b", 'big 27"', "d"]).to_csv(sep="\t", quoting=3)
-    assert (
-        "2 lines that look like rows"
-        in crm.evaluate_table(saved(tmp_path, content), **OPTIONS).warnings[-1]
-    )
+    with pytest.raises(ValueError, match="lines 2 to 4 look like rows"):
+        crm.evaluate_table(saved(tmp_path, content), **OPTIONS)
+
+
+def test_a_lazy_frame_of_an_old_polars_gets_a_message(monkeypatch):
+    monkeypatch.delattr(pl.LazyFrame, "collect_batches")
+    with pytest.raises(ValueError, match=r"Upgrade Polars, or pass frame\.collect"):
+        assert_right(pl.from_pandas(FRAME).lazy())
+
+
+def test_a_changed_value_in_parquet_is_caught_by_its_checksum(tmp_path):
+    content = FRAME.to_parquet(compression=None, write_page_checksum=True, write_statistics=False)
+    assert_right(saved(tmp_path, content))
+    changed = content.replace(struct.pack("<d", 1.125), struct.pack("<d", 2.125))
+    with pytest.raises(ValueError, match="cannot be read.*checksum"):
+        assert_right(saved(tmp_path, changed))
 
 
 def test_typed_columns_mean_what_they_show():
@@ -184,7 +220,7 @@ def test_labels_that_look_alike_get_a_warning():
     [
         (CLEAN.replace("1.125", '"1,125"'), "thousands separator"),
         (SEMICOLONS.replace("1,125", "1.125"), "here a comma"),
-        (CLEAN.replace("1.125", "#DIV/0!"), "Fill in or remove"),
+        (CLEAN.replace("1.125", "#DIV/0!"), r"Fill in such cells; no row is dropped for you\."),
         (CLEAN.replace("note", "reward"), "more than one column"),
         (CLEAN + CLEAN.replace("\n", ",more\n"), "line 6 has more fields"),
         (CLEAN.replace("NA,0.5,0.125,NA,", "NA,0,0.5,0.125,NA,"), "line 4 has more fields"),
@@ -199,7 +235,15 @@ def test_labels_that_look_alike_get_a_warning():
         (SAVED["zstandard"][:-9], "cannot be read"),
         (FRAME.to_parquet()[:-9], "cannot be read"),
         (FRAME.assign(reward=[[1]] * 4).to_parquet(), "not numbers or text"),
-        (b"PK\x03\x04", r"\.xlsx.*Save the table as CSV"),
+        (b"PK\x03\x04", "cannot be read"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), r"zip archive of 2 files \('a.csv', 'b.csv'"),
+        (zipped({"mimetype": "", "content.xml": ""}), "OpenDocument"),
+        (zipped({"xl/workbook.xml": "<"}), r"cannot be read as an \.xlsx workbook"),
+        (b"\xd0\xcf\x11\xe0", r"\.xls workbook.*Save the table as CSV"),
+        (written_by(FRAME.to_stata, version=114), "Stata"),
+        (written_by(FRAME.to_stata, version=118), "Stata"),
+        (CLEAN + CLEAN, "line 6 repeats the header"),
+        (CLEAN + "\ufeff" + CLEAN, "line 6 repeats the header"),
         ("", "empty"),
     ],
     ids=lambda value: value if len(value) < 25 and isinstance(value, str) else "",

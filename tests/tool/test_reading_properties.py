@@ -41,6 +41,8 @@ ROWS = st.lists(
     ),
     min_size=1,
     max_size=8,
+    # Equal rows could make two files identical, which is refused.
+    unique_by=lambda row: (row["reward"], row["propensity"]),
 )
 PACKERS = st.sampled_from(
     [bytes, gzip.compress, bz2.compress, lambda b: pa.compress(b, "zstd", True)]

@@ -92,3 +92,37 @@ def test_a_block_never_ends_inside_a_value(tmp_path, monkeypatch):
     path = written(tmp_path / "log", "x,y\n" + rows)
     assert column(path, "x") == ['5" disk', "c,\nd", "\ufeffh"] * 3
     assert column(path, "y") == ['a\n"z\nb', "e f\ng", '"i'] * 3
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        'a,1,0.5,"cheap\nb,0,0.5,27"\n',
+        '"a, b",1,0.5,"cheap\nb,0,0.5,x\n\nc,,0.5,27"\n',
+        '"a,1,0.5,x\nb,0,0.5,x\nc",1,0.5,x\n',
+        'a,b,c,"cheap\nd,e,f,27"\n',
+    ],
+)
+def test_stray_quotes_are_refused_even_beside_a_true_long_value(tmp_path, rows):
+    path = written(tmp_path / "log", HEADER + 'a,1,0.5,"one\ntwo\nthree"\n' + rows)
+    with pytest.raises(ValueError, match=r"lines 5 to \d look like rows"):
+        column(path, "action")
+
+
+@pytest.mark.parametrize("order", [["note", "x", "y"], ["x", "note", "y"], ["x", "y", "note"]])
+def test_prose_over_several_lines_is_one_value(tmp_path, order):
+    notes = ["Dear all,\nred, green, blue\nBye", "a, b, c\nd, e, f, g", "1 High St,\nLeeds, UK"]
+    pd.DataFrame({"note": notes, "x": [1, 2, 3], "y": 0.5})[order].to_csv(
+        tmp_path / "log", index=False
+    )
+    assert column(tmp_path / "log", "note") == notes
+
+
+@pytest.mark.parametrize("block", [1, 2**22])
+def test_a_backslash_escapes_a_quote_only_in_sparks_files(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(text, "HEAD_LINES", 1)
+    spark = 'x,y\n"say \\"hi\\"",1\n"5\\"",2\n"\\"C:\\d\\"\nor \\\\",3\n'
+    assert column(written(tmp_path / "log", spark), "x") == ['say "hi"', '5"', '"C:\\d"\nor \\']
+    standard = 'x,y\n"C:\\",1\n"a\\""b",2\n'
+    assert column(written(tmp_path / "log", standard), "x") == ["C:\\", 'a\\"b']
