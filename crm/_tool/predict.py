@@ -50,10 +50,6 @@ def predictions(
             yield batch, mixture.predict_proba(contexts, available=mask)
     faults.raise_if_any()
     reading.warnings += unknown_warnings(unknown, n)
-    if reading.empty_rows:
-        reading.warnings.append(
-            f"Rows with only empty cells get no prediction: {reading.empty_rows:,} skipped."
-        )
 
 
 def offered_among(
