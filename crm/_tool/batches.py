@@ -9,6 +9,7 @@ from crm._tool.names import SHOWN_CHARACTERS, find_column, key
 from crm._validation import Bools
 
 _MOST_FAULTS_SHOWN = 5
+_ONE_UNIT = "have one unit throughout"
 
 
 @dataclass
@@ -19,8 +20,6 @@ class Reading:
     # This is what messages call a frame.
     title: str = "the frame"
     warnings: list[str] = field(default_factory=list)
-    # Rows of bare separators are skipped, but whoever reads the predictions may count them.
-    empty_rows: int = 0
     # Semicolons in the file at hand make a number such as 1.250 ambiguous.
     semicolons: bool = False
     # A table may lack these wanted columns, and its batches then lack them too.
@@ -81,25 +80,28 @@ class Faults:
     """For each column and rule, the first bad row and the count. Those of two parts add."""
 
     found: dict[tuple[str, str], Fault] = field(default_factory=dict)
+    # For each numeric column, the rows of each unit. A unit is a fault only beside another, which
+    # may come in another batch.
+    units: dict[tuple[str, str], Fault] = field(default_factory=dict)
 
     def note(self, batch: Batch, column: str, bad: Bools, rule: str, hint: str) -> None:
         """Record the ``bad`` rows, if any. The ``rule`` is what the column must do."""
-        if not bad.any():
-            return
-        first = int(bad.argmax())
-        fault = Fault(
-            source=batch.source,
-            row=batch.start + first + 1,
-            value=batch.columns[column][first].as_py(),
-            hint=hint,
-            rows=int(bad.sum()),
-        )
-        self._record(column, rule, fault)
+        if bad.any():
+            _record(self.found, (column, rule), _first_fault(batch, column, bad=bad, hint=hint))
+
+    def note_unit(self, batch: Batch, column: str, rows: Bools, unit: str) -> None:
+        """Record the ``rows`` that have a currency or a percent sign, or no unit if it is empty."""
+        if rows.any():
+            _record(self.units, (column, unit), _first_fault(batch, column, bad=rows, hint=""))
+            self._note_mixed_units(column)
 
     def __add__(self, other: Self) -> Self:
-        total = type(self)(dict(self.found))
-        for (column, rule), fault in other.found.items():
-            total._record(column, rule, fault)
+        total = type(self)(found=dict(self.found), units=dict(self.units))
+        for column_and_rule, fault in other.found.items():
+            _record(total.found, column_and_rule, fault)
+        for (column, unit), fault in other.units.items():
+            _record(total.units, (column, unit), fault)
+            total._note_mixed_units(column)
         return total
 
     def raise_if_any(self) -> None:
@@ -110,11 +112,36 @@ class Faults:
             lines = [*lines[:_MOST_FAULTS_SHOWN], "And more."]
         raise ValueError("\n".join(lines))
 
-    def _record(self, column: str, rule: str, fault: Fault) -> None:
-        earlier = self.found.get((column, rule))
-        if earlier is not None:
-            fault = earlier._replace(rows=earlier.rows + fault.rows)
-        self.found[column, rule] = fault
+    def _note_mixed_units(self, column: str) -> None:
+        seen = {unit: fault for (name, unit), fault in self.units.items() if name == column}
+        # Beside $20, a bare 5 can only be dollars. Beside 20%, it may be 5% or 500%.
+        if "%" not in seen:
+            seen.pop("", None)
+        if len(seen) > 1:
+            usual, unusual, *_ = sorted(seen.values(), key=lambda fault: fault.rows, reverse=True)
+            hint = (
+                f"Row {usual.row} of {usual.source} has {_shown(usual.value)}. Convert the column "
+                "to one unit, or to plain numbers with no unit."
+            )
+            self.found[column, _ONE_UNIT] = unusual._replace(hint=hint)
+
+
+def _first_fault(batch: Batch, column: str, bad: Bools, hint: str) -> Fault:
+    first = int(bad.argmax())
+    return Fault(
+        source=batch.source,
+        row=batch.start + first + 1,
+        value=batch.columns[column][first].as_py(),
+        hint=hint,
+        rows=int(bad.sum()),
+    )
+
+
+def _record(faults: dict[tuple[str, str], Fault], kind: tuple[str, str], fault: Fault) -> None:
+    earlier = faults.get(kind)
+    if earlier is not None:
+        fault = earlier._replace(rows=earlier.rows + fault.rows)
+    faults[kind] = fault
 
 
 def describe(column: str, rule: str, fault: Fault) -> str:

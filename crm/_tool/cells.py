@@ -1,10 +1,11 @@
 """Turn the cells of a column into text, labels or numbers."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crm._tool import numerals
 from crm._tool.batches import Batch, Faults
 from crm._tool.engines import pa, pc
 from crm._tool.names import Labels, label
@@ -12,13 +13,21 @@ from crm._validation import Bools, Floats
 
 # These are the ways in which programs and people write that a cell has no value.
 _EMPTY = r"(?i)^(|-|\?|na|<na>|#?n/a|nan|nat|null|none|\\n)$"
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-# What a person would call a number, even if it is not written so that it can be read.
+# What a person would call a number, even if it is not written so that it can be read. Yes and
+# no are left out, since a feature that holds them is a category.
 _NUMERAL = r"(?i)^([-+−($€£]*[\d.,' \x{a0}\x{202f}]*\d[.,]?(e[+-]?\d+)?[ %)$€£-]*|true|false)$"
-# Arrow reads neither Booleans nor the typographic minus sign as numbers.
-_RESPELT_NUMBERS = {"(?i)^true$": "1", "(?i)^false$": "0", "^−": "-"}
+# From here up, Arrow would spell a float with an exponent.
+_LARGE_FLOAT = 1e10
 # These rows usually show every label, which saves a search of the rest.
 _FIRST_ROWS = 4096
+
+
+class _WrittenFloats(NamedTuple):
+    """The numbers and any units of a batch's columns of text, and the mark they were read with."""
+
+    values: dict[str, pa.Array]
+    units: dict[str, pa.Array | None]
+    decimal_comma: bool
 
 
 def text(array: pa.Array, column: str) -> pa.Array:
@@ -67,34 +76,36 @@ def numbers(batch: Batch, hints: dict[str, str], faults: Faults) -> dict[str, Fl
     """
     texts = {}
     for column in hints:
-        if not _is_numeric(batch.columns[column].type):
+        if not is_numeric(batch.columns[column].type):
             texts[column] = text(batch.columns[column], column)
-    decimal_comma = _has_decimal_commas(list(texts.values()), semicolons=batch.semicolons)
+    written = _written_floats(texts, semicolons=batch.semicolons)
 
     parsed = {}
     for column, column_hint in hints.items():
-        array = batch.columns[column]
         if column in texts:
-            array = _readable_numbers(texts[column], decimal_comma=decimal_comma)
-        values = array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+            array = written.values[column]
+        else:
+            array = _typed_floats(batch.columns[column])
+        values = array.to_numpy(zero_copy_only=False)
         finite = np.isfinite(values)
         if not finite.all():
             bad = ~finite
             first_bad = batch.columns[column][int(bad.argmax())].as_py()
-            hint = _number_hint(str(first_bad), decimal_comma=decimal_comma) + column_hint
+            hint = _number_hint(str(first_bad), decimal_comma=written.decimal_comma) + column_hint
             faults.note(batch, column, bad=bad, rule="hold finite numbers", hint=hint)
             values = np.where(bad, np.nan, values)
+        _note_units(batch, column, values=values, units=written.units.get(column), faults=faults)
         parsed[column] = values
     return parsed
 
 
 def numeric_evidence(filled: pa.Array, column: str) -> int:
     """How many more of these cells look like numbers than look like words. None may be empty."""
-    if _is_numeric(filled.type):
+    if is_numeric(filled.type):
         return len(filled)
     if pa.types.is_dictionary(filled.type):
         return -len(filled)
-    n_numerals = _count_matches(text(filled, column), _NUMERAL)
+    n_numerals = int(matches(text(filled, column), _NUMERAL).sum())
     n_words = len(filled) - n_numerals
     return n_numerals - n_words
 
@@ -105,9 +116,23 @@ def _untrimmed_text(array: pa.Array, column: str) -> pa.Array:
             array = array.dictionary.cast(pa.large_string()).take(array.indices)
         if pa.types.is_floating(array.type):
             array = pc.if_else(pc.is_nan(array), None, array)
+            return _floats_as_text(array).fill_null("")
         return array.cast(pa.large_string()).fill_null("")
     except pa.ArrowException:
         raise ValueError(f"column {column!r} holds {array.type}, not numbers or text") from None
+
+
+def _floats_as_text(array: pa.Array) -> pa.Array:
+    """A large float is spelt in full, as the same label is when it is declared or an integer."""
+    strings = array.cast(pa.large_string())
+    sizes = pc.abs(array.cast(pa.float64()))
+    is_large = pc.greater_equal(sizes, _LARGE_FLOAT).fill_null(False)
+    if is_large.true_count == 0:
+        return strings
+    large = pc.dictionary_encode(strings.filter(is_large))
+    in_full = [label(float(each)) for each in large.dictionary.to_pylist()]
+    replacements = pa.array(in_full, type=pa.large_string()).take(large.indices)
+    return pc.replace_with_mask(strings, is_large, replacements)
 
 
 def _used_entries(array: pa.DictionaryArray) -> NDArray[np.integer[Any]]:
@@ -121,7 +146,7 @@ def _used_entries(array: pa.DictionaryArray) -> NDArray[np.integer[Any]]:
     return np.asarray(used)
 
 
-def _is_numeric(kind: pa.DataType) -> bool:
+def is_numeric(kind: pa.DataType) -> bool:
     return bool(
         pa.types.is_integer(kind)
         or pa.types.is_floating(kind)
@@ -130,48 +155,57 @@ def _is_numeric(kind: pa.DataType) -> bool:
     )
 
 
-def _count_matches(strings: pa.Array, pattern: str) -> int:
-    return int(pc.match_substring_regex(strings, pattern).true_count)
+def _typed_floats(array: pa.Array) -> pa.Array:
+    """The numbers that a user sees. A direct cast would make a float32 of 0.1 exceed 0.1."""
+    if pa.types.is_float32(array.type):
+        # Spelling is slow, and a column of propensities or prices has few distinct values.
+        first_rows = array[:_FIRST_ROWS]
+        if len(pc.unique(first_rows)) < len(first_rows) / 2:
+            coded = pc.dictionary_encode(array)
+            return _through_text(coded.dictionary).take(coded.indices)
+        return _through_text(array)
+    if pa.types.is_decimal(array.type):
+        return _through_text(array)
+    return array.cast(pa.float64(), safe=False)
 
 
-def _has_decimal_commas(texts: list[pa.Array], semicolons: bool) -> bool:
-    """Without evidence, choose the mark under which an ambiguous number will be refused."""
-    if any(pc.match_substring(strings, ",").true_count > 0 for strings in texts):
-        return _count_decimals(texts, mark=",") > _count_decimals(texts, mark=r"\.")
-    if semicolons:
-        return _count_decimals(texts, mark=r"\.") == 0
-    return False
+def _through_text(array: pa.Array) -> pa.Array:
+    return array.cast(pa.string()).cast(pa.float64())
 
 
-def _count_decimals(texts: list[pa.Array], mark: str) -> int:
-    """The mark in 1,234 or 1.234 could be either kind. Count where it can only be a decimal one."""
-    below_one = rf"0?{mark}\d+"
-    not_three_after = rf"\d+{mark}(\d\d?|\d{{4,}})"
-    over_three_before = rf"\d{{4,}}{mark}\d+"
-    with_exponent = rf"\d+{mark}\d+[eE].*"
-    pattern = rf"^[+-]?({below_one}|{not_three_after}|{over_three_before}|{with_exponent})$"
-    return sum(_count_matches(strings, pattern) for strings in texts)
+def _written_floats(texts: dict[str, pa.Array], semicolons: bool) -> _WrittenFloats:
+    plain = {column: numerals.plain_floats(strings) for column, strings in texts.items()}
+    # With semicolons, even a plain 1.250 may be ambiguous.
+    if not semicolons and all(values is not None for values in plain.values()):
+        return _WrittenFloats(values=plain, units={}, decimal_comma=False)
+    amounts = {column: numerals.amounts(strings) for column, strings in texts.items()}
+    digits = [each.digits for each in amounts.values()]
+    decimal_comma = numerals.has_decimal_commas(digits, semicolons=semicolons)
+    return _WrittenFloats(
+        values={column: numerals.floats(each, decimal_comma) for column, each in amounts.items()},
+        units={column: each.units for column, each in amounts.items()},
+        decimal_comma=decimal_comma,
+    )
 
 
-def _readable_numbers(strings: pa.Array, decimal_comma: bool) -> pa.Array:
-    """An array that Arrow can cast to floats, with null for each cell that is not a number."""
-    if decimal_comma:
-        # A point is then a thousands separator or a mistake, and must make its cell unreadable.
-        strings = pc.replace_substring(strings, pattern=".", replacement="?")
-        strings = pc.replace_substring(strings, pattern=",", replacement=".")
-    try:
-        return strings.cast(pa.float64())
-    except pa.ArrowInvalid:
-        for pattern, replacement in _RESPELT_NUMBERS.items():
-            strings = pc.replace_substring_regex(strings, pattern=pattern, replacement=replacement)
-        is_number = pc.match_substring_regex(strings, _NUMBER)
-        return pc.if_else(is_number, strings, None)
+def _note_units(
+    batch: Batch, column: str, values: Floats, units: pa.Array | None, faults: Faults
+) -> None:
+    # Zero is the same in every unit.
+    needs_unit = np.abs(values) > 0
+    if units is None:
+        faults.note_unit(batch, column, rows=needs_unit, unit="")
+        return
+    units = units.fill_null("")
+    for unit in pc.unique(units).to_pylist():
+        has_unit = np.asarray(pc.equal(units, unit))
+        faults.note_unit(batch, column, rows=needs_unit & has_unit, unit=unit)
 
 
 def _number_hint(cell: str, decimal_comma: bool) -> str:
     # A spreadsheet's error, such as #DIV/0!, is no misspelt number.
     if cell.startswith("#") or not any(character.isdigit() for character in cell):
-        return "Fill in or remove such rows; none is dropped for you."
+        return "Fill in such cells; no row is dropped for you."
     if decimal_comma:
         mark = "comma"
         example = "-1234,5"
@@ -179,6 +213,6 @@ def _number_hint(cell: str, decimal_comma: bool) -> str:
         mark = "point"
         example = "-1234.5"
     return (
-        f"Write numbers like {example}: no unit, no thousands separator, and one decimal mark "
-        f"throughout (here a {mark})."
+        f"Write numbers like {example}: no unit but a currency's symbol or %, no thousands "
+        f"separator that could be a decimal mark, and one decimal mark throughout (here a {mark})."
     )

@@ -10,7 +10,7 @@ from crm._tool import cells
 from crm._tool.batches import Batch, Faults
 from crm._tool.encoder import NUMERIC_HINT, FeatureEncoder
 from crm._tool.engines import pa, pc
-from crm._tool.times import seconds, what_comes_first
+from crm._tool.times import seconds, what_comes_first, without_zone_names, zone_hint
 from crm._validation import Bools, Floats, Indices, Matrix
 
 # The spellings of a time, and what a message calls each. A date's is named by what comes first.
@@ -41,8 +41,9 @@ def kind_of(arrays: list[pa.Array], column: str) -> str:
     # These cannot be read, and would otherwise be refused as badly written numbers.
     if _mostly(cells.matches(sample, _DATE_WITH_SHORT_YEAR)):
         return "day"
-    if _holds_dates(sample, column):
-        return _date_spelling(_sample(pc.unique(text)), column)
+    # A time whose zone cannot be read must be refused as a time, and not become a category.
+    if _holds_dates(without_zone_names(sample), column):
+        return _date_spelling(without_zone_names(_sample(pc.unique(text))), column)
 
     evidence = sum(cells.numeric_evidence(array, column) for array in filled)
     return "number" if evidence > 0 else "category"
@@ -51,13 +52,17 @@ def kind_of(arrays: list[pa.Array], column: str) -> str:
 def zero_filled(batch: Batch, columns: Iterable[str]) -> Batch:
     """With 0 in these columns' empty cells, so that reading them as numbers finds no fault there.
 
-    They are read beside the log's other numbers, because those may settle the decimal mark.
+    They are read beside the log's other numbers, because those may settle the decimal mark. A
+    typed feature keeps its stored value, and not the one that is shown, because a saved policy
+    knows its sentinels by that value.
     """
     filled = dict(batch.columns)
     for column in columns:
         array = filled[column]
         is_empty = cells.is_empty(array, column)
         if not is_empty.any():
+            if pa.types.is_floating(array.type) or pa.types.is_decimal(array.type):
+                filled[column] = array.cast(pa.float64(), safe=False)
             continue
         if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
             array = array.cast(pa.float64(), safe=False)
@@ -78,13 +83,10 @@ def measured(
         values = numbers[column]
     else:
         values = _seconds_in_spelling(array, column, spelling)
-        faults.note(
-            batch,
-            column,
-            bad=~is_empty & ~np.isfinite(values),
-            rule=f"hold {_SPELLINGS[spelling]}",
-            hint=NUMERIC_HINT.strip(),
-        )
+        bad = ~is_empty & ~np.isfinite(values)
+        if bad.any():
+            hint = zone_hint(array[int(bad.argmax())].as_py()) + NUMERIC_HINT.strip()
+            faults.note(batch, column, bad=bad, rule=f"hold {_SPELLINGS[spelling]}", hint=hint)
     return np.where(is_empty, np.nan, values)
 
 

@@ -39,6 +39,9 @@ class Labels(NamedTuple):
 
 def label(value: object) -> str:
     """A cell or a declared action as text. Numbers are spelt as Arrow spells a column of them."""
+    if isinstance(value, np.float32):
+        # Its text is the number that a user sees, and a direct conversion is not.
+        value = float(str(value))
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, bool):

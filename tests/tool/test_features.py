@@ -158,3 +158,20 @@ def test_a_category_in_two_spellings_gets_a_warning():
     log = pd.DataFrame({"device": ["phone"] * 59 + ["Phone"], "action": ["a", "b"] * 30})
     result = crm.learn_table(log.assign(reward=1), features=["device"], propensity=0.5)
     assert any("categories 'phone' and 'Phone'" in warning for warning in result.warnings)
+
+
+def test_a_feature_of_yes_and_no_is_a_category():
+    policy = learned(log_of(np.where(X > 0, "yes", "no"), X > 0))
+    assert sorted(policy.encoder.categories["x"]) == ["no", "yes"]
+
+
+def test_a_float32_feature_keeps_its_stored_value():
+    """A saved policy finds its sentinel by equality."""
+    values = np.where(U < 0.3, -999.9, X).astype(np.float32)
+    narrow = learned(log_of(values, X > 0))
+    assert narrow.encoder == learned(log_of(values.astype(float), X > 0)).encoder
+
+
+def test_a_feature_with_an_ambiguous_zone_is_refused():
+    with pytest.raises(ValueError, match="BST may stand for several time zones"):
+        learned(log_of(TIME.astype(str) + " BST", X > 0))
