@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+from scipy import sparse
 
 from crm import _validation as validate
 from crm._learning.tuning import TAU
@@ -60,7 +61,10 @@ class RegressionPolicy(ArrayPolicy):
 
 @dataclass(frozen=True, eq=False)
 class ClassifierPolicy(ArrayPolicy):
-    """The likeliest available action among ``classes``. One class, or none, needs no model."""
+    """The likeliest available action among ``classes``. One class, or none, needs no model.
+
+    The model knows each class by its position in ``classes``.
+    """
 
     model: Estimator | None
     classes: Indices
@@ -72,7 +76,8 @@ class ClassifierPolicy(ArrayPolicy):
         if is_model(self.model):
             scores[:, self.classes] = validate.numbers("learner", self.model.predict_proba(x))
         elif self.model is not None:
-            scores[:, self.classes] = _predicted(self.model, x)[:, None] == self.classes
+            positions = np.arange(len(self.classes))
+            scores[:, self.classes] = _predicted(self.model, x)[:, None] == positions
         else:
             scores[:, self.classes] = 0
         return greedy(scores, inputs.choices(scores.shape))
@@ -130,7 +135,9 @@ def _classification(estimator: Estimator, log: Log) -> ClassifierPolicy:
     options = {}
     if takes_weights:
         options["sample_weight"] = weights[rows] / weights[rows].mean()
-    model = _fitted(estimator, _contexts(log._inputs[rows]), log.actions[rows], **options)
+    # Some classifiers, such as XGBoost's, need class numbers without gaps.
+    positions = np.searchsorted(classes, log.actions[rows])
+    model = _fitted(estimator, _contexts(log._inputs[rows]), positions, **options)
     return ClassifierPolicy(model=model, classes=classes, n_actions=log.n_actions)
 
 
@@ -142,14 +149,14 @@ def _fitted(estimator: Estimator, x: Matrix, y: Floats | Indices, **options: Flo
     """A clone forgets any earlier fit, which might have seen the rows that will score it."""
     if isinstance(estimator, _Clonable):
         clone = estimator.__sklearn_clone__()
-        keeps_a_fit = clone is estimator
+        keeps_a_fit = False
     else:
         clone = copy.deepcopy(estimator)
         keeps_a_fit = clone is estimator or not _is_unfitted(clone, x)
-    if keeps_a_fit:
+    if keeps_a_fit or _holds_a_frozen_part(estimator):
         raise ValueError(
-            "learner is already fitted, and a copy of it would keep that fit, which may have seen "
-            "the rows that will score it. Pass one that has never been fitted."
+            "learner, or a part of it, is already fitted, and a copy of it would keep that fit, "
+            "which may have seen the rows that will score it. Pass one that has never been fitted."
         )
     try:
         clone.fit(x, y, **options)
@@ -157,6 +164,27 @@ def _fitted(estimator: Estimator, x: Matrix, y: Floats | Indices, **options: Flo
     except (TypeError, ValueError) as error:
         raise ValueError(f"learner could not be fitted to {len(y):,} rows: {error}") from error
     return clone
+
+
+def _holds_a_frozen_part(thing: object) -> bool:
+    """Whether an estimator, or anything among its parameters, keeps its fit when it is cloned."""
+    if isinstance(thing, type):
+        return False
+    if isinstance(thing, dict):
+        return _holds_a_frozen_part(list(thing.values()))
+    if isinstance(thing, list | tuple):
+        return any(map(_holds_a_frozen_part, thing))
+    if isinstance(thing, _Clonable):
+        clone: object = thing.__sklearn_clone__()
+        if clone is thing:
+            return True
+    if not hasattr(thing, "get_params"):
+        return False
+    # The recursion finds all that deep=True would, and also what lies in a search's grid.
+    parameters = thing.get_params(deep=False)
+    cv = parameters.get("cv")
+    is_prefit = isinstance(cv, str) and cv == "prefit"
+    return is_prefit or _holds_a_frozen_part(parameters)
 
 
 def _is_unfitted(estimator: Estimator, x: Matrix) -> bool:
@@ -174,7 +202,13 @@ def _predicted(model: Estimator, x: Matrix) -> Floats:
 
 def _contexts(inputs: Inputs) -> Matrix:
     x = inputs.features_for(shared=False)
-    return validate.dense(x) if x.shape[1] <= _NARROW else x
+    if isinstance(x, np.ndarray) or x.shape[1] <= _NARROW:
+        return validate.dense(x)
+    if x.nnz > np.iinfo(np.int32).max:
+        return x
+    # scikit-learn's trees refuse indices of 64 bits.
+    parts = x.data, x.indices.astype(np.int32), x.indptr.astype(np.int32)
+    return sparse.csr_array(parts, shape=x.shape)
 
 
 def _joined(inputs: Inputs, phi: Matrix) -> Dense:

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import KMeans
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -129,6 +131,45 @@ def test_an_estimator_from_another_library_is_copied():
     assert results[1].policy.predict_proba(X[:0]).shape == (0, 3)
 
 
+FITTED = DecisionTreeClassifier().fit(X, ACTIONS)
+FROZEN = FrozenEstimator(FITTED)
+
+
+class ClassesWithoutGaps:
+    """Like XGBoost's classifier, it takes only the classes 0, 1, 2 and so on."""
+
+    _estimator_type = "classifier"
+
+    def fit(self, x, y):
+        if set(y) != set(range(y.max() + 1)):
+            raise ValueError("invalid classes")
+        self.tree = DecisionTreeClassifier().fit(x, y)
+
+    def predict(self, x):
+        return self.tree.predict(x)
+
+
+class ProbabilitiesWithoutGaps(ClassesWithoutGaps):
+    def predict_proba(self, x):
+        return self.tree.predict_proba(x)
+
+
+@pytest.mark.parametrize("learner", [ClassesWithoutGaps(), ProbabilitiesWithoutGaps()])
+def test_a_classifier_is_handed_classes_without_gaps(learner):
+    log = replace(LOG, rewards=ACTIONS == np.where(X[:, 0] > 0, 2, 0))
+    policy = crm.learn_certified(log, learner=learner).policy
+    assert policy.predict_proba([[1, 0], [-1, 0]]).tolist() == [[0, 0, 1], [1, 0, 0]]
+
+
+def test_a_tree_takes_wide_sparse_contexts_with_long_indices():
+    wide = sparse.csr_array(np.c_[X[:, 0] > 0, np.zeros((3000, 1000))])
+    wide.indices = wide.indices.astype(np.int64)
+    wide.indptr = wide.indptr.astype(np.int64)
+    log = replace(LOG, contexts=wide, rewards=ACTIONS == np.where(X[:, 0] > 0, 2, 0))
+    policy = crm.learn_certified(log, learner=DecisionTreeRegressor()).policy
+    assert np.array_equal(policy.predict_proba(wide)[:, 2], X[:, 0] > 0)
+
+
 def changes_later():
     calls = []
     return lambda log: calls.append(0) or Rule(lambda x: np.eye(3)[[len(calls) % 3] * len(x)])
@@ -143,6 +184,10 @@ def changes_later():
         (lambda _: crm.learn(LOG, "ips-l2", penalty=1), "whole log"),
         (Wrapper(DecisionTreeRegressor().fit(X, REWARDS)), "already fitted"),
         (FrozenEstimator(DecisionTreeClassifier().fit(X, ACTIONS)), "already fitted"),
+        (make_pipeline(FROZEN), "already fitted"),
+        (CalibratedClassifierCV(FROZEN), "already fitted"),
+        (CalibratedClassifierCV(FITTED, cv="prefit"), "already fitted"),
+        (GridSearchCV(CalibratedClassifierCV(), {"estimator": [FROZEN]}), "already fitted"),
         (KNeighborsClassifier(10**5), "could not be fitted"),
         (lambda _: None, "predict_proba"),
         (lambda _: Rule(lambda x: np.ones((len(x), 3))), "sum to 1"),
