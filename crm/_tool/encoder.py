@@ -1,18 +1,33 @@
-"""Encode the numbers and categories of a table as the contexts that a policy takes."""
+"""Encode the numbers and categories of a table as the contexts that a policy takes.
 
+An encoding goes into the policy file, so it must tell nothing about one row. A value gets a name or
+a weight of its own only if many rows share it, and a quantile is rounded until it could be that of
+any of the rows near it.
+"""
+
+import math
+import re
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import ndtr, ndtri
 
-from crm._tool.names import Labels, respellings
+from crm._tool.names import Labels, lookalikes, respellings
 from crm._validation import Bools, Floats, Indices, Matrix
 
 NUMERIC_HINT = " If the column holds categories, learn with --categorical."
 _UNKNOWN_ENDING = "that the policy's encoding lacks. The other features decide there."
+
+# What fewer of the fitting rows have is rare, and is not stored.
+_LEAST_ROWS = 10
+# Learning warns of a column in which more than these shares of the rows are unknown, or rare.
+_NOTABLE_UNKNOWN_SHARE = 0.1
+_NOTABLE_RARE_SHARE = 0.5
 
 # A value is far out beyond this many typical distances. For a normal column, that is 6.7 sigma.
 _FAR = 10
@@ -23,7 +38,6 @@ _KNOT_QUANTILES = ndtr(np.linspace(-4, 4, num=33))
 
 _MOST_CODES = 5
 # A value that is too rare to learn an indicator for is left to be clipped.
-_LEAST_ROWS_OF_CODE = 3
 _RAREST_CODE_ONE_IN = 1000
 # A value's gap is compared with the gaps of this many values round it, its own among them.
 _GAP_WINDOW = 11
@@ -56,26 +70,28 @@ class NumericTransform:
         is_empty = np.isnan(values)
         sentinels = _sentinels(values[~is_empty])
         codes: list[float | None] = list(sentinels)
-        if is_empty.any():
+        if is_empty.sum() >= _LEAST_ROWS:
             codes.insert(0, None)
 
         is_coded = is_empty | np.isin(values, sentinels)
-        ordinary = values[~is_coded].clip(-_LARGEST, _LARGEST)
+        ordinary = np.sort(values[~is_coded].clip(-_LARGEST, _LARGEST))
         median = float(np.median(ordinary))
         # Rows at the median are left out, or a rare flag or amount would have no spread at all.
         distances = np.abs(ordinary - median)
-        distances = distances[distances > _NEGLIGIBLE_DISTANCE * abs(median)]
-        if len(distances) > 0:
-            typical_distance = float(np.median(distances))
-        else:
-            typical_distance = abs(median) or 1.0
+        distances = np.sort(distances[distances > _NEGLIGIBLE_DISTANCE * abs(median)])
+        if len(distances) < _LEAST_ROWS:
+            # The column's scale and its weight would be about these few rows, so it is held still.
+            is_shared = np.sum(ordinary == median) >= _LEAST_ROWS
+            constant = median if is_shared else 0.0
+            return cls(knots=[constant, constant], scores=None, codes=codes)
 
-        reach = _FAR * typical_distance
+        reach = _FAR * _rounded_at(distances, rank=len(distances) // 2)
         has_long_tail = np.sum(distances > reach) > _LONG_TAIL_SHARE * len(distances)
         if has_long_tail:
             knots, scores = _normal_scores(ordinary)
             return cls(knots=knots, scores=scores, codes=codes)
-        return cls(knots=[median - reach, median + reach], scores=None, codes=codes)
+        middle = _rounded_at(ordinary, rank=len(ordinary) // 2)
+        return cls(knots=[middle - reach, middle + reach], scores=None, codes=codes)
 
     def apply(self, values: Floats) -> Floats:
         """The clipped values or their scores, with NaN for an empty cell and for a code."""
@@ -104,22 +120,54 @@ class FeatureEncoder:
     shapes: dict[str, NumericTransform] = field(default_factory=dict)
     # These numeric columns hold times, and each is read in the spelling that it was learned with.
     times: dict[str, str] = field(default_factory=dict)
+    # For a column with rare categories or rare empty cells, about what share of rows has them.
+    rare_shares: dict[str, float] = field(default_factory=dict)
+    # The policies in files of versions 1 and 2 were certified with exact spellings only.
+    matches_spellings: bool = False
 
     @classmethod
     def fitted(
-        cls, values: dict[str, Floats], labels: dict[str, Labels], times: dict[str, str], on: Bools
+        cls,
+        values: dict[str, Floats],
+        labels: dict[str, Labels],
+        times: dict[str, str],
+        on: Bools,
+        groups: Indices | None = None,
     ) -> Self:
-        """Fit to the numeric ``values`` and the ``labels``, in only the rows that ``on`` marks."""
+        """Fit to the numeric ``values`` and the ``labels``, in only the rows that ``on`` marks.
+
+        With each row's group, a category is rare unless many groups have it.
+        """
         transforms = {}
         scales = {}
+        rare_rows = {}
         for name, column in values.items():
             seen = column[on]
             transforms[name] = NumericTransform.fitted(seen)
             scales[name] = _centre_and_scale(transforms[name].apply(seen))
+            if None not in transforms[name].codes:
+                rare_rows[name] = int(np.isnan(seen).sum())
+
         categories = {}
         for name, (names, indices) in labels.items():
-            categories[name] = sorted(names[index] for index in np.unique(indices[on]))
-        return cls(scales=scales, categories=categories, shapes=transforms, times=times)
+            counts = _category_counts(indices[on], None if groups is None else groups[on])
+            is_common = counts >= _LEAST_ROWS
+            categories[name] = sorted(names[index] for index in np.flatnonzero(is_common))
+            rare_rows[name] = int(np.sum(~is_common[indices[on]]))
+
+        rare_shares = {}
+        for name, count in rare_rows.items():
+            if count > 0:
+                percent = math.ceil(100 * count / int(on.sum()))
+                rare_shares[name] = percent / 100
+        return cls(
+            scales=scales,
+            categories=categories,
+            shapes=transforms,
+            times=times,
+            rare_shares=rare_shares,
+            matches_spellings=True,
+        )
 
     @property
     def names(self) -> list[str]:
@@ -153,26 +201,64 @@ class FeatureEncoder:
             return numeric
         parts = [sparse.csr_array(numeric)]
         for name, known in self.categories.items():
-            parts.append(_one_hot(labels[name], known))
+            parts.append(_one_hot(self._positions(name, labels[name]), width=len(known)))
         contexts = sparse.hstack(parts, format="csr")
         if self.width <= _DENSE_COLUMNS_PER_FEATURE * len(self.names):
             return contexts.toarray()
         return contexts
 
-    def unknown(self, values: dict[str, Floats], labels: dict[str, Labels]) -> dict[str, int]:
-        """The rows that have something which the encoder lacks, counted by what to say of them."""
+    def unknown(
+        self, values: dict[str, Floats], labels: dict[str, Labels], *, quotes_cells: bool = True
+    ) -> dict[str, int]:
+        """The rows that have something which the encoder lacks, counted by what to say of them.
+
+        They do not count if there are about as many as had something rare when it was fitted.
+        """
         counts = {}
         for name, known in self.categories.items():
+            column = labels[name]
+            is_unknown = self._positions(name, column) < 0
+            count = self._count_if_unusual(name, is_unknown)
             sentences = [f"column {name!r} has a category {_UNKNOWN_ENDING}"]
-            sentences += respellings(name, labels=labels[name].names, known=known)
-            is_unknown = labels[name].positions_in(known) < 0
-            counts[" ".join(sentences)] = int(is_unknown.sum())
+            if quotes_cells and count > 0:
+                strangers = [column.names[index] for index in np.unique(column.indices[is_unknown])]
+                sentences += respellings(name, labels=strangers, known=known)
+            counts[" ".join(sentences)] = count
         for name in self.scales:
             knows_empty = name in self.shapes and None in self.shapes[name].codes
             if not knows_empty:
                 sentence = f"column {name!r} has an empty cell, a case {_UNKNOWN_ENDING}"
-                counts[sentence] = int(np.isnan(values[name]).sum())
+                counts[sentence] = self._count_if_unusual(name, np.isnan(values[name]))
         return counts
+
+    def learning_warnings(
+        self, n: int, values: dict[str, Floats], labels: dict[str, Labels]
+    ) -> list[str]:
+        """For the log of ``n`` rows. A certificate stores them, so they quote no rare category."""
+        warnings = []
+        for name, known in self.categories.items():
+            warnings += lookalikes(known, what=f"In column {name!r}, the categories")
+            if self.rare_shares.get(name, 0) > _NOTABLE_RARE_SHARE:
+                warnings.append(
+                    f"In most rows, column {name!r} has a category that is too rare to learn from. "
+                    "The other features decide there."
+                )
+        unknown = self.unknown(values, labels, quotes_cells=False)
+        return warnings + unknown_warnings(unknown, n, least_share=_NOTABLE_UNKNOWN_SHARE)
+
+    def _positions(self, name: str, labels: Labels) -> Indices:
+        """Each row's position among a column's categories, or -1."""
+        known = self.categories[name]
+        if self.matches_spellings:
+            labels = Labels(names=_respelt(labels.names, known), indices=labels.indices)
+        return labels.positions_in(known)
+
+    def _count_if_unusual(self, name: str, is_unknown: Bools) -> int:
+        expected = self.rare_shares.get(name, 0) * len(is_unknown)
+        # The share is itself an estimate, so allow twice as many, and three standard deviations.
+        usual = math.ceil(2 * expected + 3 * math.sqrt(expected))
+        count = int(is_unknown.sum())
+        return count if count > usual else 0
 
     @property
     def _widths(self) -> dict[str, int]:
@@ -207,28 +293,65 @@ def unknown_warnings(counts: dict[str, int], n: int, least_share: float = 0) -> 
     ]
 
 
+def plain_spelling(text: str) -> str:
+    """The text without letter case or spaces, and a whole number without its point, as in 1.0."""
+    plain = "".join(text.casefold().split())
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", plain)
+
+
+def _respelt(names: list[str], known: list[str]) -> list[str]:
+    """Each name as it is known, if exactly one known name has its plain spelling."""
+    if set(names) <= set(known):
+        return names
+    spellings = [plain_spelling(name) for name in known]
+    uses = Counter(spellings)
+    pairs = zip(spellings, known, strict=True)
+    known_as = {spelling: name for spelling, name in pairs if uses[spelling] == 1}
+    return [known_as.get(plain_spelling(name), name) for name in names]
+
+
+def _category_counts(indices: Indices, groups: Indices | None) -> Indices:
+    """How many rows have each category, or how many groups."""
+    if groups is not None:
+        distinct_pairs = np.unique(np.column_stack([indices, groups]), axis=0)
+        indices = distinct_pairs[:, 0]
+    return np.bincount(indices)
+
+
 def _sentinels(values: Floats) -> list[float]:
     """Values that recur far from any other, such as -9999, or the zeros among large amounts."""
-    # Only learning needs this, and it would slow the start of every command.
-    from scipy.ndimage import median_filter
-
     distinct, counts = np.unique(values, return_counts=True)
     gaps = np.diff(distinct.clip(-_LARGEST, _LARGEST), prepend=-np.inf, append=np.inf)
     nearest_gaps = np.minimum(gaps[:-1], gaps[1:])
+    common = np.flatnonzero(counts >= max(_LEAST_ROWS, len(values) / _RAREST_CODE_ONE_IN))
     # The values in a long tail are far apart too, but so are their neighbours.
-    typical_gaps = median_filter(nearest_gaps, size=_GAP_WINDOW, mode="mirror")
-    is_apart = nearest_gaps > _FAR * typical_gaps
-    is_common = counts >= max(_LEAST_ROWS_OF_CODE, len(values) / _RAREST_CODE_ONE_IN)
-    found = np.flatnonzero(is_apart & is_common)
+    mirrored = np.pad(nearest_gaps, _GAP_WINDOW // 2, mode="reflect")
+    typical_gaps = np.median(sliding_window_view(mirrored, _GAP_WINDOW)[common], axis=1)
+    found = common[nearest_gaps[common] > _FAR * typical_gaps]
     commonest_first = found[np.argsort(-counts[found], kind="stable")]
     return sorted(distinct[commonest_first[:_MOST_CODES]].tolist())
 
 
-def _normal_scores(values: Floats) -> tuple[list[float], list[float]]:
-    """Some of the values as knots, and for each the normal quantile at its rank."""
-    ordered = np.sort(values)
-    quantiles = np.quantile(ordered, _KNOT_QUANTILES, method="nearest")
-    knots = np.unique([ordered[0], *quantiles, ordered[-1]])
+def _rounded_at(ordered: Floats, *, rank: int) -> float:
+    """The value at a rank, with the fewest digits that keep it among the rows on either side."""
+    value = float(ordered[rank])
+    if value == 0:
+        return 0.0
+    low = ordered[max(rank - _LEAST_ROWS + 1, 0)]
+    high = ordered[min(rank + _LEAST_ROWS - 1, len(ordered) - 1)]
+    decimals = -math.floor(math.log10(abs(value)))
+    while not low <= round(value, decimals) <= high:
+        decimals += 1
+    return round(value, decimals)
+
+
+def _normal_scores(ordered: Floats) -> tuple[list[float], list[float]]:
+    """Some rounded quantiles as knots, and for each the normal quantile at its rank."""
+    last = len(ordered) - 1
+    # The outermost knots leave enough rows beyond them that no row's extreme value shows.
+    margin = min(_LEAST_ROWS - 1, last // 2)
+    wanted = np.rint(last * np.r_[0, _KNOT_QUANTILES, 1]).clip(margin, last - margin)
+    knots = np.unique([_rounded_at(ordered, rank=int(rank)) for rank in wanted])
     # Tied values share their middle rank, which also keeps the first and last scores finite.
     n_below = ordered.searchsorted(knots, side="left")
     n_up_to = ordered.searchsorted(knots, side="right")
@@ -250,10 +373,10 @@ def _centre_and_scale(values: Floats) -> tuple[float, float]:
     return centre, size
 
 
-def _one_hot(labels: Labels, known: list[str]) -> sparse.csr_array:
-    """The (rows, known) matrix of each row's category. Any other category is all zeros."""
-    positions = labels.positions_in(known)
-    rows = np.flatnonzero(positions >= 0)
-    columns = positions[rows]
+def _one_hot(positions: Indices, *, width: int) -> sparse.csr_array:
+    """The (rows, width) matrix of each row's category. The position -1 is all zeros."""
+    # A learner may hand the contexts to scikit-learn's trees, which refuse indices of 64 bits.
+    rows = np.flatnonzero(positions >= 0).astype(np.int32)
+    columns = positions[rows].astype(np.int32)
     ones = np.ones(len(rows))
-    return sparse.csr_array((ones, (rows, columns)), shape=(len(positions), len(known)))
+    return sparse.csr_array((ones, (rows, columns)), shape=(len(positions), width))
