@@ -67,17 +67,23 @@ class Policy(ABC):
         one row as a dict, and then returns arrays of length 1.
 
         ``rng`` is a generator, or an integer that seeds a new one. To serve many calls, pass them
-        all one generator: a repeated seed repeats its draw, which makes the propensities false.
+        all one generator: a repeated seed repeats its draw, which makes the propensities false. A
+        policy from :func:`~crm.learn_table` mixes an integer with the rows that it reads, so tables
+        that differ in their features get independent draws.
 
         >>> crm.SoftmaxPolicy([[0, 0]]).sample([[1.0]], 0)
         (array([1]), array([0.5]))
         """
         return draw_actions(self.predict_proba(contexts, available, action_features), rng)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the policy and its certificate to a file. See :func:`~crm.load_policy`."""
+    def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        """Write the policy and its certificate to a file. See :func:`~crm.load_policy`.
+
+        Without ``force``, it replaces only an empty file or a policy file, and never a policy that
+        has a guarantee by one whose guarantee is missing, withdrawn or vacuous.
+        """
         header, arrays = self._state()
-        archive.write(path, header, arrays)
+        archive.write(path, header, arrays, force=force)
 
     def _distribution(self, inputs: Inputs) -> Floats:
         """As ``predict_proba``, for inputs that are already checked."""
@@ -246,8 +252,12 @@ class Certificate(Result):
 
 def draw_actions(probabilities: Floats, rng: Seed) -> tuple[Indices, Floats]:
     """One action from each row of probabilities, with the probability that it had."""
+    return actions_at(probabilities, validate.generator(rng).random(len(probabilities)))
+
+
+def actions_at(probabilities: Floats, levels: Floats) -> tuple[Indices, Floats]:
+    """As ``draw_actions``, from a uniform number in [0, 1) for each row."""
     totals = probabilities.cumsum(axis=1)
     # Scaling by the last total keeps rounding from selecting an impossible action.
-    levels = validate.generator(rng).random((len(totals), 1)) * totals[:, -1:]
-    actions = (totals > levels).argmax(axis=1)
+    actions = (totals > levels[:, None] * totals[:, -1:]).argmax(axis=1)
     return actions, entries_at(probabilities, actions)

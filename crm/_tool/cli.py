@@ -1,5 +1,6 @@
-"""Run a command. Bad input ends in one message and exit status 2."""
+"""Run a command. Bad input ends in one message and exit status 2, and no guarantee in status 3."""
 
+import contextlib
 import io
 import json
 import os
@@ -7,18 +8,16 @@ import shutil
 import sys
 import tempfile
 from argparse import Namespace
-from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import cast
 
-import numpy as np
-
 from crm._objects import archive
+from crm._objects.output import FileKeptError
 from crm._objects.policy import Certificate
 from crm._objects.progress import progress_line
 from crm._objects.results import Comparison, Report
+from crm._tool import paths
 from crm._tool.api import compare_table, evaluate_table, learn_table
 from crm._tool.example import write_shop_log
 from crm._tool.load import load_policy
@@ -27,34 +26,68 @@ from crm._tool.options import parser
 from crm._tool.plot import check_file, plot
 from crm._tool.policy import table_policy
 
+_SUCCESS = 0
+_BAD_INPUT = 2
+_WITHDRAWN = 3
+_INTERRUPTED = 130
+
+_STANDARD_INPUT = 0
+
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Python has None for a stream that was closed before it started.
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        options = parser().parse_args(argv)
-        if getattr(options, "plot", None) is not None:
-            check_file(options.plot)
-        _COMMANDS[options.command](options)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader, such as head, has all that it wants.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _run(argv)
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     except Exception as error:
+        if any(isinstance(cause, KeyboardInterrupt) for cause in _causes(error)):
+            return _INTERRUPTED
         message = _message_for(error)
         if message is None:
             raise
         print("crm:", message, file=sys.stderr)
-        return 2
-    return 0
+        return _BAD_INPUT
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    if sys.stdout is None:
+        raise ValueError(f"standard output is closed. To discard it, send it to {os.devnull}.")
+    try:
+        options = parser().parse_args(argv)
+    finally:
+        # The help and the version end the program from inside the parser.
+        with _printing():
+            sys.stdout.flush()
+    if getattr(options, "plot", None) is not None:
+        _check_is_no_log(options.plot, flag="--plot", table=options.table)
+        check_file(options.plot, force=options.force)
+    return _COMMANDS[options.command](options)
+
+
+@contextlib.contextmanager
+def _printing() -> Iterator[None]:
+    """Flush what is printed inside. It is no fault if a reader, such as head, has left."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        # Python flushes again as it exits, and would print the same error with a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise OSError(error.errno, error.strerror, "standard output") from None
 
 
 def _message_for(error: Exception) -> str | None:
     """None for an error that is no fault of the input, whose traceback should be seen."""
-    if _out_of_memory(error):
+    if any(map(_is_out_of_memory, _causes(error))):
         return "there is not enough memory. Allow it more, or use fewer rows, features or actions."
+    if isinstance(error, FileKeptError):
+        return f"{error.cause}. Choose another name, or add --force to replace it."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, ValueError | ImportError | OSError):
@@ -62,17 +95,19 @@ def _message_for(error: Exception) -> str | None:
     return None
 
 
-def _out_of_memory(error: BaseException | None) -> bool:
-    """A reader may have put an error of its own in place of the one that Arrow or DuckDB raised."""
-    if error is None:
-        return False
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    """A reader or a library may have put an error of its own in place of the first one."""
+    while error is not None:
+        yield error
+        error = error.__context__
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
     # DuckDB is optional, so its error is known by name. Arrow's is a MemoryError.
-    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryException":
-        return True
-    return _out_of_memory(error.__context__)
+    return isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryException"
 
 
-def _evaluate(options: Namespace) -> None:
+def _evaluate(options: Namespace) -> int:
     report = evaluate_table(
         options.table,
         target=options.target,
@@ -88,11 +123,10 @@ def _evaluate(options: Namespace) -> None:
         **_log_options(options),
     )
     candidate = report.candidate or f"the policy in {options.policy}"
-    warnings = _repeated_flags(options) + report.warnings
-    _show(replace(report, candidate=candidate, warnings=warnings), options)
+    return _show(replace(report, candidate=candidate), options)
 
 
-def _compare(options: Namespace) -> None:
+def _compare(options: Namespace) -> int:
     reports = compare_table(
         options.table,
         target=options.target,
@@ -107,16 +141,15 @@ def _compare(options: Namespace) -> None:
         delta=options.delta,
         **_log_options(options),
     )
-    for report in reports.values():
-        report.warnings[:0] = _repeated_flags(options)
-    _show(reports, options)
+    return _show(reports, options)
 
 
-def _learn(options: Namespace) -> None:
-    out = Path(options.out)
-    if options.plot is not None and Path(options.plot).resolve() == out.resolve():
+def _learn(options: Namespace) -> int:
+    out = options.out
+    if options.plot is not None and os.path.realpath(options.plot) == os.path.realpath(out):
         raise ValueError("--plot and --out must name different files")
-    _check_out(out)
+    _check_is_no_log(out, flag="--out", table=options.table)
+    archive.check_target(out, force=options.force)
     result = learn_table(
         options.table,
         features=options.features,
@@ -128,45 +161,62 @@ def _learn(options: Namespace) -> None:
         seed=options.seed,
         **_log_options(options),
     )
-    result.policy.save(out)
-    _show(replace(result, warnings=_repeated_flags(options) + result.warnings), options)
+    if result.withdrawn is not None:
+        status = _show(result, options)
+        print(f"crm: {out} was not written, because there is no guarantee.", file=sys.stderr)
+        return status
+    result.policy.save(out, force=options.force)
+    status = _show(result, options)
     if not options.json:
-        print(f"Saved:     {out}")
+        with _printing():
+            print(f"Saved:     {out}")
+    return status
 
 
-def _check_out(out: Path) -> None:
-    if not out.parent.is_dir():
-        raise ValueError(f"--out names the folder {out.parent}, which does not exist")
-    if out.exists() and not out.is_file():
-        raise ValueError(f"--out must name a file; {out} is something else")
-    if out.exists() and out.stat().st_size:
-        try:
-            archive.read(out)
-        except ValueError:
-            raise ValueError(f"--out would replace {out}, which is not a policy file") from None
+def _check_is_no_log(target: str, *, flag: str, table: list[str]) -> None:
+    """The files are compared, and not their names, because a link gives a file a second name."""
+    if not os.path.isfile(target):
+        return
+    for path in paths.files(table, warnings=[]):
+        log = os.stat(_STANDARD_INPUT if paths.is_piped(path) else path)
+        if os.path.samestat(log, os.stat(target)):
+            raise ValueError(f"{flag} names {target}, which is a log that is being read")
 
 
-def _predict(options: Namespace) -> None:
+def _predict(options: Namespace) -> int:
     from crm._tool.batches import Reading
     from crm._tool.serve import write_predictions
 
     if options.seed is not None and (options.seed < 0 or not options.sample):
         raise ValueError("--seed needs --sample, and must be 0 or more")
-    rng = np.random.default_rng(options.seed) if options.sample else None
     policy = table_policy(load_policy(options.policy))
-    reading = Reading(encoding=options.encoding, warnings=_repeated_flags(options))
+    reading = Reading(encoding=options.encoding)
     # Nothing is printed until the last row has been checked.
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:
         with progress_line("predict", enabled=True):
             write_predictions(
-                policy, options.table, reading=reading, keep=options.keep, rng=rng, file=spool
+                policy,
+                options.table,
+                reading=reading,
+                keep=options.keep,
+                sample=options.sample,
+                seed=options.seed,
+                file=spool,
             )
         spool.seek(0)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
-        shutil.copyfileobj(spool, sys.stdout)
+        with _printing():
+            shutil.copyfileobj(spool, sys.stdout)
     for note in reading.warnings:
         print("crm: warning:", note, file=sys.stderr)
+    return _SUCCESS
+
+
+def _example(options: Namespace) -> int:
+    with _printing():
+        write_shop_log()
+    return _SUCCESS
 
 
 def _log_options(options: Namespace) -> LogOptions:
@@ -185,28 +235,25 @@ def _reward_model(pairs: list[str] | None) -> dict[Hashable, str] | None:
     return columns
 
 
-def _repeated_flags(options: Namespace) -> list[str]:
-    uses = Counter(flag for flag in getattr(options, "given", []) if flag is not None)
-    return [
-        f"{flag} was given {times} times, and only the last counts."
-        for flag, times in uses.items()
-        if times > 1
-    ]
-
-
-def _show(result: Report | Certificate | Comparison, options: Namespace) -> None:
-    if options.json:
-        print(json.dumps(result.to_dict(), allow_nan=False))
-    else:
-        print(result)
+def _show(result: Report | Certificate | Comparison, options: Namespace) -> int:
+    """Print and plot a result. Returns the exit status."""
+    with _printing():
+        if options.json:
+            print(json.dumps(result.to_dict(), allow_nan=False))
+        else:
+            print(result)
     if options.plot is not None:
-        plot(result, options.plot)
+        plot(result, options.plot, force=options.force)
+    parts = list(result.values()) if isinstance(result, Comparison) else [result]
+    if any(part.withdrawn is not None for part in parts):
+        return _WITHDRAWN
+    return _SUCCESS
 
 
-_COMMANDS: dict[str, Callable[[Namespace], None]] = {
+_COMMANDS: dict[str, Callable[[Namespace], int]] = {
     "evaluate": _evaluate,
     "compare": _compare,
     "learn": _learn,
     "predict": _predict,
-    "example": lambda options: write_shop_log(),
+    "example": _example,
 }

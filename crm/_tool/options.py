@@ -22,12 +22,15 @@ _FORMATS = (
 
 
 class _StoreOnce(Action):
-    """Keep an option's last value, as argparse does, but note that there was an earlier one."""
+    """Refuse an option's second value, where argparse would silently drop the first."""
 
     def __call__(
         self, parser: ArgumentParser, options: Namespace, value: Any, flag: str | None = None
     ) -> None:
-        vars(options).setdefault("given", []).append(flag)
+        given = vars(options).setdefault("given", set())
+        if self.dest in given:
+            parser.error(f"{flag} was given twice, and may be given only once")
+        given.add(self.dest)
         setattr(options, self.dest, value)
 
 
@@ -167,4 +170,5 @@ def _log_options(command: ArgumentParser) -> None:
         help="chance of a false guarantee (default 0.05)",
     )
     add("--plot", metavar="FILE", help="draw the gain in a PNG, SVG or PDF file")
+    add("--force", action="store_true", help="replace a file that would otherwise be kept")
     add("--json", action="store_true", help="print one JSON object")

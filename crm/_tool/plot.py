@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Mapping
@@ -12,10 +13,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from crm._objects import output
 from crm._objects.policy import Certificate
 from crm._objects.results import Comparison, Report, Result
 
 _FORMATS = (".png", ".svg", ".pdf")
+# Each picture names this as its creator, so that a later one may replace it.
+_CREATOR = "bayesian-crm plot"
+# A document that includes a picture may copy its metadata, so the name alone is not enough. It
+# must stand where Matplotlib puts it, in a file that starts as Matplotlib's do.
+_BEFORE_CREATOR = (
+    rb"\x89PNG.{,300}tEXtCreator\x00",
+    rb"<\?xml.{,1000}<dc:creator>\s*<cc:Agent>\s*<dc:title>",
+    rb"%PDF-1\.4\n%\xac\xdc \xab\xba\n.*/Creator \(",
+)
+_LARGEST_PICTURE_BYTES = 2**24
 # These colours stay distinct under the common kinds of colour blindness.
 _COLOURS = {"better": "#0072B2", "worse": "#D55E00", "undecided": "#767676"}
 _BAR_COLOUR = "#56B4E9"
@@ -24,17 +36,20 @@ _LONGEST_NAME = 44
 _LONGEST_BAR_NAME = 24
 
 
-def plot(result: Report | Certificate | Comparison, file: str | PathLike[str]) -> None:
+def plot(
+    result: Report | Certificate | Comparison, file: str | PathLike[str], *, force: bool = False
+) -> None:
     """Draw a result's gain, or each candidate's, in a PNG, SVG or PDF file. It needs Matplotlib.
 
-    For a certificate, it also shows each action's share and the features that matter most.
+    For a certificate, it also shows each action's share and the features that matter most. Without
+    ``force``, it replaces only an empty file or a picture that it drew itself.
 
     >>> crm.plot(crm.learn_certified(log), "gain.png")
     """
     if not isinstance(result, Report | Certificate | Comparison):
         kind = type(result).__name__
         raise ValueError(f"result must be a Report, a Certificate or a Comparison; got {kind}")
-    check_file(file)
+    check_file(file, force=force)
     import matplotlib
 
     image = io.BytesIO()
@@ -42,11 +57,18 @@ def plot(result: Report | Certificate | Comparison, file: str | PathLike[str]) -
     style: Any = {"text.parse_math": False, "font.size": 11, "axes.titlesize": 11}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
-        _figure(result).savefig(image, format=Path(file).suffix[1:].lower(), dpi=150)
-    Path(file).write_bytes(image.getvalue())
+        _figure(result).savefig(
+            image, format=Path(file).suffix[1:].lower(), dpi=150, metadata={"Creator": _CREATOR}
+        )
+    output.write(
+        file,
+        lambda draft: draft.write(image.getvalue()),
+        reason_to_keep=_reason_to_keep,
+        force=force,
+    )
 
 
-def check_file(file: str | PathLike[str]) -> None:
+def check_file(file: str | PathLike[str], *, force: bool) -> None:
     """The command calls this first, so that it refuses before the work and not after it."""
     if not isinstance(file, str | PathLike) or Path(file).suffix.lower() not in _FORMATS:
         raise ValueError(f"plot must name a file that ends in {', '.join(_FORMATS)}; got {file}")
@@ -56,6 +78,16 @@ def check_file(file: str | PathLike[str]) -> None:
         raise ImportError(
             'plot needs matplotlib. Install it with: pip install "bayesian-crm[tables]"'
         )
+    output.check(file, reason_to_keep=_reason_to_keep, force=force)
+
+
+def _reason_to_keep(path: Path) -> str | None:
+    with path.open("rb") as file:
+        content = file.read(_LARGEST_PICTURE_BYTES)
+    for before in _BEFORE_CREATOR:
+        if re.match(before + _CREATOR.encode(), content, flags=re.DOTALL):
+            return None
+    return "it is not marked as a picture that crm drew"
 
 
 def _figure(result: Report | Certificate | Comparison) -> Any:
@@ -144,5 +176,10 @@ def _draw_shares(axes: Any, title: str, shares: Mapping[str, float]) -> None:
 
 
 def _short(name: str, most: int) -> str:
-    text = " ".join(str(name).split())
+    text = "".join(map(_visible, " ".join(str(name).split())))
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def _visible(character: str) -> str:
+    """An SVG file may not hold a control character, so it is spelt as in Python."""
+    return character if character.isprintable() else character.encode("unicode_escape").decode()

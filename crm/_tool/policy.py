@@ -1,18 +1,25 @@
 """A policy that reads its contexts from named columns."""
 
+from __future__ import annotations
+
 import warnings
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from crm import _validation as validate
 from crm._objects.archive import Arrays, Header
 from crm._objects.mixture import Mixture
 from crm._objects.policy import Policy
 from crm._tool.encoder import FeatureEncoder
 from crm._validation import Floats, Seed
+
+if TYPE_CHECKING:
+    from crm._tool.predict import Prediction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,25 +38,9 @@ class TablePolicy(Policy):
     def predict_proba(
         self, contexts: Any = None, available: Any = None, action_features: Any = None
     ) -> Floats:
-        # Opening a policy file must not need the table engines, which these modules load.
-        from crm._tool.batches import Reading
-        from crm._tool.predict import predictions
-
-        if available is not None:
-            raise ValueError(
-                "the policy reads the available actions from a column of the table, which is "
-                "named by available= in crm.learn_table or crm.evaluate_table"
-            )
-        if action_features is not None or isinstance(contexts, np.ndarray | sparse.sparray):
-            raise ValueError("the policy reads named columns, so use a table or crm.evaluate_table")
-        reading = Reading()
         pieces = [np.empty((0, len(self._labels)))]
-        for _, probabilities in predictions(
-            contexts, reading, encoder=self.encoder, mixture=self.mixture, available=self.available
-        ):
-            pieces.append(probabilities)
-        for note in reading.warnings:
-            warnings.warn(note, stacklevel=2)
+        for prediction in self._predictions(contexts, available, action_features):
+            pieces.append(prediction.probabilities)
         return np.vstack(pieces)
 
     def sample(
@@ -59,8 +50,45 @@ class TablePolicy(Policy):
         available: Any = None,
         action_features: Any = None,
     ) -> tuple[NDArray[Any], Floats]:
-        actions, propensities = super().sample(contexts, rng, available, action_features)
-        return np.array(self._labels)[actions], propensities
+        from crm._tool.draws import TableDigest, draw
+
+        generator = validate.generator(rng)
+        predictions = list(self._predictions(contexts, available, action_features))
+        if not isinstance(rng, np.random.Generator):
+            digest = TableDigest()
+            for prediction in predictions:
+                digest.add(prediction)
+            generator = digest.generator(seed=rng)
+
+        actions = []
+        propensities = [np.empty(0)]
+        for prediction in predictions:
+            drawn, chances = draw(prediction, labels=self._labels, rng=generator)
+            actions += drawn
+            propensities.append(chances)
+        return np.array(actions, dtype=str), np.concatenate(propensities)
+
+    def _predictions(
+        self, table: Any, available: Any, action_features: Any
+    ) -> Iterator[Prediction]:
+        # Opening a policy file must not need the table engines, which these modules load.
+        from crm._tool.batches import Reading
+        from crm._tool.predict import predictions
+
+        if available is not None:
+            raise ValueError(
+                "the policy reads the available actions from a column of the table, which is "
+                "named by available= in crm.learn_table or crm.evaluate_table"
+            )
+        if action_features is not None or isinstance(table, np.ndarray | sparse.sparray):
+            raise ValueError("the policy reads named columns, so use a table or crm.evaluate_table")
+        reading = Reading()
+        for _, prediction in predictions(
+            table, reading, encoder=self.encoder, mixture=self.mixture, available=self.available
+        ):
+            yield prediction
+        for note in reading.warnings:
+            warnings.warn(note, stacklevel=3)
 
     def _state(self) -> tuple[Header, Arrays]:
         header = self._header("table")

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from crm._objects.mixture import Mixture
 from crm._tool import cells
@@ -13,7 +15,19 @@ from crm._tool.features import encoded, zero_filled
 from crm._tool.names import listing
 from crm._tool.offers import FORMAT_HINT, Offers, read_offers
 from crm._tool.sources import BATCH_ROWS, batches
-from crm._validation import Bools, Floats
+from crm._validation import Bools, Floats, Matrix
+
+
+class Prediction(NamedTuple):
+    """What a policy read in one batch, and what it made of that."""
+
+    contexts: Matrix
+    # Which of the policy's actions each row lists, if it reads such a column.
+    offered: Bools | None
+    probabilities: Floats
+    # The sorted labels of each row that lists none of the policy's actions. It takes one of them
+    # uniformly, and its probabilities above are all zero.
+    new_actions: dict[int, list[str]]
 
 
 def predictions(
@@ -24,7 +38,7 @@ def predictions(
     mixture: Mixture,
     available: str | None,
     keep: Sequence[str] = (),
-) -> Iterator[tuple[Batch, Floats]]:
+) -> Iterator[tuple[Batch, Prediction]]:
     """Bad values raise only at the end, when they have all been counted."""
     wanted = list(encoder.names)
     if available is not None:
@@ -33,34 +47,60 @@ def predictions(
     if isinstance(table, Mapping):
         table = _one_row(table)
         reading.title = "the dict"
+    # Whoever reads the predictions matches them to the rows by their order.
+    reading.keeps_empty_rows = True
 
     labels = [str(label) for label in mixture.action_labels or ()]
     faults = Faults()
     unknown = Counter[str]()
     n = 0
+    n_with_new_actions = 0
     for batch in batches(table, wanted, reading, batch_rows(encoder, mixture)):
         n += len(batch)
         numbers = cells.numbers(zero_filled(batch, encoder.hints), encoder.hints, faults)
         contexts = encoded(encoder, batch, numbers=numbers, faults=faults, unknown=unknown)
-        mask = None
-        if available is not None:
-            offers = read_offers(batch, available, faults)
-            mask = offered_among(labels, offers, batch=batch, column=available, faults=faults)
+        offers = None if available is None else read_offers(batch, available, faults)
         if not faults.found:
-            yield batch, mixture.predict_proba(contexts, available=mask)
+            prediction = _prediction(mixture, contexts, offers=offers, labels=labels)
+            n_with_new_actions += len(prediction.new_actions)
+            yield batch, prediction
     faults.raise_if_any()
     reading.warnings += unknown_warnings(unknown, n)
+    if n_with_new_actions > 0:
+        reading.warnings.append(
+            f"In {n_with_new_actions:,} of {n:,} rows, column {available!r} lists none of the "
+            f"policy's actions, which are {listing(labels, 10)}. Each of those has probability 0 "
+            f"there, and a draw is uniform among the labels that the row lists. {FORMAT_HINT}"
+        )
+
+
+def _prediction(
+    mixture: Mixture, contexts: Matrix, *, offers: Offers | None, labels: Sequence[str]
+) -> Prediction:
+    if offers is None:
+        probabilities = mixture.predict_proba(contexts)
+        return Prediction(contexts, offered=None, probabilities=probabilities, new_actions={})
+    offered = offers.mask(labels)
+    has_none = np.asarray(~offered.any(axis=1))
+    # The mixture needs an action in every row, so these rows are given all and then cleared.
+    probabilities = mixture.predict_proba(contexts, available=offered | has_none[:, None])
+    probabilities[has_none] = 0
+
+    new_actions = {}
+    starts = offers.listed.indptr
+    for row in np.flatnonzero(has_none).tolist():
+        listed = offers.listed.indices[starts[row] : starts[row + 1]]
+        new_actions[row] = sorted(offers.names[index] for index in listed)
+    return Prediction(
+        contexts, offered=offered, probabilities=probabilities, new_actions=new_actions
+    )
 
 
 def offered_among(
     labels: Sequence[str], offers: Offers, *, batch: Batch, column: str, faults: Faults
 ) -> Bools:
-    """Which of a policy's actions each row lists. Labels that it does not know are ignored."""
-    mask = offers.mask(labels)
-    bad = ~mask.any(axis=1) & (offers.counts > 0)
-    hint = f"Its actions are {listing(labels, 10)}. {FORMAT_HINT}"
-    faults.note(batch, column, bad, "list an action that the policy knows", hint)
-    return mask
+    """Which of a policy's actions each row lists. A row may list none of them."""
+    return offers.mask(labels)
 
 
 def batch_rows(encoder: FeatureEncoder, mixture: Mixture) -> int:

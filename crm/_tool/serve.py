@@ -2,20 +2,23 @@
 
 import csv
 import json
+import pickle
 import re
+import tempfile
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any, TextIO
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
-from crm._objects.policy import draw_actions
 from crm._tool import cells
 from crm._tool.batches import Reading
+from crm._tool.draws import TableDigest, draw
 from crm._tool.engines import pa
 from crm._tool.names import key
 from crm._tool.policy import TablePolicy
-from crm._tool.predict import predictions
+from crm._tool.predict import Prediction, predictions
+from crm._validation import Floats
 
 # A spreadsheet runs text that starts in one of these ways, unless it is a negative number.
 _FORMULA = re.compile(r"(?!-(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\Z)[=+\-@\t\r\n]")
@@ -32,6 +35,19 @@ class _Writer:
         writer = self._quoting if _OTHER_SEPARATOR.search("".join(texts)) else self._plain
         writer.writerow([*texts, *numbers])
 
+    def write_rows(self, texts: Iterable[list[str]], numbers: Floats) -> None:
+        """From columns of text, and a matrix with a row of numbers for each of their cells."""
+        columns = list(texts)
+        for row, values in enumerate(numbers.tolist()):
+            self.write([column[row] for column in columns], values)
+
+
+class _Part(NamedTuple):
+    """One batch: the text of each kept column, and the policy's prediction."""
+
+    kept: dict[str, list[str]]
+    prediction: Prediction
+
 
 def write_predictions(
     policy: TablePolicy,
@@ -39,18 +55,31 @@ def write_predictions(
     *,
     reading: Reading,
     keep: Sequence[str],
-    rng: np.random.Generator | None,
+    sample: bool,
+    seed: int | None,
     file: TextIO,
 ) -> None:
-    """With ``rng``, the rows are a log that lacks only its outcomes."""
-    own = policy._labels if rng is None else ["action", "propensity"]
+    """With ``sample``, the rows are a log that lacks only its outcomes."""
+    own = ["action", "propensity"] if sample else policy._labels
     _check_kept(keep, own=own)
     writer = _Writer(file)
     writer.write([_inert(name) for name in [*keep, *own]])
 
-    labels = [_inert(label) for label in policy._labels]
+    parts = _parts(policy, table, reading=reading, keep=keep)
+    if not sample:
+        for part in parts:
+            writer.write_rows(part.kept.values(), part.prediction.probabilities)
+    elif seed is None:
+        _write_draws(writer, parts, labels=policy._labels, rng=np.random.default_rng())
+    else:
+        _write_seeded_draws(writer, parts, policy=policy, seed=seed)
+
+
+def _parts(
+    policy: TablePolicy, table: Any, *, reading: Reading, keep: Sequence[str]
+) -> Iterator[_Part]:
     numeric = set(map(key, policy.encoder.hints))
-    for batch, numbers in predictions(
+    for batch, prediction in predictions(
         table,
         reading,
         encoder=policy.encoder,
@@ -58,13 +87,43 @@ def write_predictions(
         available=policy.available,
         keep=keep,
     ):
-        texts = [_kept(batch.columns[name], name, numeric=key(name) in numeric) for name in keep]
-        if rng is not None:
-            actions, propensities = draw_actions(numbers, rng)
-            texts.append([labels[action] for action in actions.tolist()])
-            numbers = propensities[:, None]
-        for row, values in enumerate(numbers.tolist()):
-            writer.write([column[row] for column in texts], values)
+        kept = {}
+        for name in keep:
+            kept[name] = _kept(batch.columns[name], name, numeric=key(name) in numeric)
+        yield _Part(kept=kept, prediction=prediction)
+
+
+def _write_draws(
+    writer: _Writer, parts: Iterable[_Part], *, labels: list[str], rng: np.random.Generator
+) -> None:
+    for part in parts:
+        actions, propensities = draw(part.prediction, labels=labels, rng=rng)
+        texts = [*part.kept.values(), [_inert(action) for action in actions]]
+        writer.write_rows(texts, propensities[:, None])
+
+
+def _write_seeded_draws(
+    writer: _Writer, parts: Iterable[_Part], *, policy: TablePolicy, seed: int
+) -> None:
+    """The first draw depends on the last row, and a pipe is read only once, so the parts wait."""
+    # What the policy reads is in the digest already, in a form that no file format changes.
+    read = set(map(key, policy.encoder.names))
+    if policy.available is not None:
+        read.add(key(policy.available))
+
+    digest = TableDigest()
+    n_parts = 0
+    with tempfile.TemporaryFile() as waiting:
+        for part in parts:
+            digest.add(part.prediction)
+            for name, texts in part.kept.items():
+                if key(name) not in read:
+                    digest.add_column(key(name), texts)
+            pickle.dump(part, waiting)
+            n_parts += 1
+        waiting.seek(0)
+        stored = (pickle.load(waiting) for _ in range(n_parts))
+        _write_draws(writer, stored, labels=policy._labels, rng=digest.generator(seed=seed))
 
 
 def _check_kept(keep: Sequence[str], *, own: Sequence[str]) -> None:

@@ -13,6 +13,7 @@ import pytest
 
 import crm
 from crm._objects.splits import Splitter
+from crm._tool import limits
 from crm._tool.cli import main
 from support.shop import OFFERS, everyone, shop_log, true_profit
 
@@ -34,13 +35,14 @@ def test_from_a_file_to_probabilities(command):
         assert crm.learn_table(frame, **options, explore=0.06).to_dict() == result
 
 
-def test_evaluating_a_policy(command):
+def test_evaluating_a_policy(command, capsys):
     SHOP.to_csv("log.csv")
     command(f"{LEARN} device basket")
     SHOP.sample(frac=1, random_state=0).to_parquet("same.parquet")
-    assert "Guarantee: none" in command("evaluate same.parquet --range 0 20 --policy policy.npz")
     SHOP[100:3000].to_csv("part.csv")
-    assert "Guarantee: none" in command("evaluate part.csv --range 0 20 --policy policy.npz")
+    for name in ("same.parquet", "part.csv"):
+        assert main(f"evaluate {name} --range 0 20 --policy policy.npz".split()) == 3
+        assert "Guarantee: none" in capsys.readouterr().out
     fresh, policy = pd.DataFrame(shop_log(6000, seed=1)), crm.load_policy("policy.npz")
     report = crm.evaluate_table(fresh, policy=policy, value_range=(0, 20))
     columns = {"actions": fresh.action, "propensities": fresh.propensity, "rewards": fresh.reward}
@@ -68,10 +70,14 @@ def test_sampling_and_a_new_category():
         assert set(propensities[actions == label]) == {chance}
 
 
-def test_a_skipped_row_is_reported(tmp_path):
-    (tmp_path / "new.csv").write_text("device,basket\nphone,9\n,\n\nphone,90\n")
-    with pytest.warns(UserWarning, match="1 skipped"):
-        assert len(crm.learn_table(SHOP, **OPTIONS).policy.predict_proba(tmp_path / "new.csv")) == 2
+def test_a_row_of_empty_cells_is_served_in_its_place(tmp_path):
+    (tmp_path / "new.csv").write_text("device,basket\nphone,9\n,\nphone,90\n")
+    rows = pd.DataFrame({"device": ["phone", None, "phone"], "basket": [9, None, 90]})
+    policy = crm.learn_table(SHOP, **OPTIONS).policy
+    with pytest.warns(UserWarning, match="In 1 of 3 rows"):
+        served = policy.predict_proba(tmp_path / "new.csv")
+        assert served.tolist() == policy.predict_proba(rows).tolist()
+    assert served.shape == (3, 3)
 
 
 def test_odd_names_stay_data(command):
@@ -108,16 +114,22 @@ def test_one_bad_number_does_not_make_a_column_categorical(command, cell, row):
         ("Reward", "cannot be a feature"),
         ("basket Basket", "twice"),
         ("basket --categorical device", "not among the features"),
-        ("basket --out log.csv", "not a policy file"),
-        ("basket --out gone/policy.npz", "does not exist"),
+        ("basket --out other.npz", "--out was given twice"),
+        ("basket --seed 1 --seed 1", "--seed was given twice"),
         ("basket --explore 2", "explore"),
         ("basket --action id", "number of actions reaches 6,000"),
-        ("id --categorical id --action wide", "'id' alone has 1,800 categories"),
     ],
 )
 def test_refusals(command, options, words):
-    SHOP.assign(id=SHOP.index, wide=SHOP.index % 500).to_csv("log.csv")
+    SHOP.assign(id=SHOP.index).to_csv("log.csv")
     assert words in command(f"{LEARN} {options}", fails=True)
+
+
+def test_too_many_weights_are_blamed_on_the_widest_column(command, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_WEIGHTS", 100)
+    SHOP.assign(town=SHOP.index % 50).to_csv("log.csv")
+    message = command(f"{LEARN} device town --categorical town", fails=True)
+    assert "'town' alone has 50 categories" in message
 
 
 def test_an_array_policy_cannot_read_a_table(command):

@@ -1,6 +1,7 @@
 """A comparison as JSON, as HTML, as a plot, and in a policy's file."""
 
 import json
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -72,6 +73,13 @@ def test_a_plot_has_the_format_that_its_name_says(file, start, table, command):
     assert Path(file).read_bytes().startswith(start)
 
 
+def test_a_control_character_in_a_name_leaves_the_svg_readable(table, tmp_path):
+    report = crm.evaluate_table(table, always=LABELS[0], propensity=0.5)
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        crm.plot(replace(report, candidate="a\x1b\x00b"), tmp_path / "gain.svg")
+    assert r"a\x1b\x00b" in "".join(ElementTree.parse(tmp_path / "gain.svg").getroot().itertext())
+
+
 def test_plot_refuses_a_bad_file_and_anything_but_a_result(calls, tmp_path):
     report = calls["evaluate"]()
     for result, file, words in [
@@ -125,7 +133,7 @@ def test_a_saved_certificate_keeps_its_baseline_and_groups(calls, tmp_path):
     log = crm.Log(**columns, propensities=0.5, groups=np.arange(200) // 4)
     on_arrays = crm.learn_certified(log, "holdout", baseline=np.full((200, 2), 0.5))
     for result, groups in ((calls["learn"](), 400), (on_arrays, 50)):
-        result.policy.save(tmp_path / "policy.npz")
-        loaded = crm.load_policy(tmp_path / "policy.npz").certificate
+        result.policy.save(tmp_path / f"{groups}.npz")
+        loaded = crm.load_policy(tmp_path / f"{groups}.npz").certificate
         assert loaded.to_dict() == result.to_dict() and repr(loaded) == repr(result)
         assert loaded.groups == groups and loaded.baseline != "the logged policy"

@@ -1,5 +1,7 @@
 """Policy files reload whole, are written atomically, and never run code."""
 
+import copy
+import io
 import json
 import os
 from dataclasses import replace
@@ -197,3 +199,125 @@ def test_saving_keeps_the_permissions(tmp_path, mode):
         before.st_uid,
         before.st_gid,
     )
+
+
+def test_an_old_policy_matches_spellings_exactly_as_it_was_certified():
+    policy = crm.load_policy(STORED / "v1-table.npz")
+    with pytest.warns(UserWarning, match="has 'Phone', but the policy knows only 'phone'"):
+        policy.predict_proba({"device": "Phone", "basket": 9})
+
+
+REMOVED = object()
+
+
+def edited(header, place, value):
+    changed = copy.deepcopy(header)
+    parent = changed
+    for step in place[:-1]:
+        parent = parent[step]
+    if value is REMOVED:
+        del parent[place[-1]]
+    else:
+        parent[place[-1]] = value
+    return changed
+
+
+def write_unchecked(path, header, arrays):
+    """As an editor would, with NaN allowed."""
+    file = io.BytesIO()
+    np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+    path.write_bytes(file.getvalue())
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    """The header and the arrays of each kind of policy."""
+    folder = tmp_path_factory.mktemp("policies")
+    for kind, make in MAKERS.items():
+        make().save(folder / kind)
+    return {kind: archive.read(folder / kind) for kind in MAKERS}
+
+
+@pytest.mark.parametrize(
+    ("kind", "place", "value"),
+    [
+        ("greedy", ["explore"], 2),
+        ("greedy", ["explore"], -0.1),
+        ("greedy", ["explore"], True),
+        ("greedy", ["sizes"], [0, 0, 0, 0]),
+        ("greedy", ["sizes", 0], -1),
+        ("greedy", ["sizes", 3], REMOVED),
+        ("greedy", ["n_actions"], 4),
+        ("greedy", ["action_labels"], ["a", "b"]),
+        ("greedy", ["action_labels"], ["a", "b", "a"]),
+        ("greedy", ["action_labels"], "abc"),
+        ("greedy", ["version"], 2.5),
+        ("greedy", ["certificate"], REMOVED),
+        ("greedy", ["certificate", "lower"], float("nan")),
+        ("greedy", ["certificate", "delta"], 1),
+        ("greedy", ["certificate", "warnings"], "text"),
+        ("greedy", ["certificate", "terms", "rows"], REMOVED),
+        ("greedy", ["units", "high"], 0),
+        ("london-sandler", ["explore"], 2),
+        ("london-sandler", ["explore"], REMOVED),
+        ("table", ["action_labels", 0], "renamed"),
+        ("table", ["available"], 1),
+        ("table", ["encoding", "categories", "device"], ["phone"]),
+        ("table", ["encoding", "categories", "device"], ["phone", "phone"]),
+        ("clipped", ["encoding", "scales", "basket", 1], 0),
+        ("clipped", ["encoding", "shapes", "basket", "knots"], [2, 1]),
+        ("shapes", ["encoding", "times", "day"], "week"),
+    ],
+)
+def test_an_edited_header_is_refused(kind, place, value, stored, tmp_path):
+    header, arrays = stored[kind]
+    write_unchecked(tmp_path / "policy", edited(header, place, value), arrays)
+    with pytest.raises(ValueError, match="damaged"):
+        crm.load_policy(tmp_path / "policy")
+
+
+@pytest.mark.parametrize("kind", MAKERS)
+def test_an_edited_array_is_refused(kind, stored, tmp_path):
+    header, arrays = stored[kind]
+    for name, array in arrays.items():
+        out_of_range = np.full_like(array, np.nan if array.dtype == float else -2)
+        for wrong in (out_of_range, array.astype(str), array[None, None]):
+            write_unchecked(tmp_path / "policy", header, arrays | {name: wrong})
+            with pytest.raises(ValueError, match="damaged"):
+                crm.load_policy(tmp_path / "policy")
+
+
+def places(value):
+    """The path to every entry of a header, but only to the first item of each list."""
+    steps = []
+    if isinstance(value, dict):
+        steps = [name for name in value if name != "fingerprint"]
+    elif isinstance(value, list) and value:
+        steps = [0]
+    for step in steps:
+        yield [step]
+        for rest in places(value[step]):
+            yield [step, *rest]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", ["softmax", "london-sandler", "own-learner", "shared", "shapes"])
+def test_any_mistyped_field_is_refused_or_harmless(kind, stored, tmp_path):
+    header, arrays = stored[kind]
+    values = [REMOVED, None, True, -1, 0, 2.5, 10**400, float("nan"), "x", [], ["x"], {"x": 1}]
+    for place in places(header):
+        for value in values:
+            write_unchecked(tmp_path / "policy", edited(header, place, value), arrays)
+            try:
+                policy = crm.load_policy(tmp_path / "policy")
+            except ValueError as error:
+                assert "damaged" in str(error) or "Upgrade" in str(error)
+                continue
+            if (place, value) in [(["available"], "x"), (["encoding", "times", "day"], REMOVED)]:
+                # These are sound policies, for tables with other columns.
+                continue
+            found = contents(kind, policy)
+            rows = np.reshape(found["probabilities"], (-1, 4 if kind == "shared" else 3))
+            assert rows.min() >= 0 and rows.sum(axis=1) == pytest.approx(1), (place, value)
+            assert repr(policy) and json.dumps(found, allow_nan=False)

@@ -132,7 +132,7 @@ def test_one_row_as_a_dict(policy):
     assert (action, propensity) == ("007", 1)
     rng = np.random.default_rng(3)
     singly = [policy.sample(row, rng)[0].item() for _ in range(30)]
-    assert singly == policy.sample(pd.DataFrame([row] * 30), 3)[0].tolist()
+    assert singly == policy.sample(pd.DataFrame([row] * 30), np.random.default_rng(3))[0].tolist()
     with pytest.raises(ValueError, match="the dict has no column 'allowed'"):
         policy.sample({"tier": "@member"}, 0)
     with pytest.raises(ValueError, match="does not know the names"):
@@ -168,7 +168,78 @@ def test_tied_actions_still_give_one_action():
         assert result.lower < 0.5
 
 
-def test_a_category_in_another_spelling_is_explained():
-    policy = crm.learn_table(eligible(1).assign(x=1.0), features="x", categorical="x").policy
-    with pytest.warns(UserWarning, match="has '1.0', but the policy knows only '1'"):
-        policy.predict_proba({"x": "1.0"})
+def learned_on(best_actions):
+    """A policy that takes the given action for each category of x."""
+    rows = [
+        (x, action, int(action == best)) for x, best in best_actions.items() for action in "abc"
+    ]
+    table = pd.DataFrame(rows * 100, columns=["x", "action", "reward"])
+    return crm.learn_table(table, features="x", categorical="x", propensity="1/3").policy
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("known", "given"),
+    [("phone", "Phone"), ("smart tv", "Smart  TV"), ("1", "1.0"), ("1.0", 1), ("True", True)],
+)
+def test_a_category_in_another_spelling_is_served_and_evaluated_as_the_known_one(known, given):
+    policy = learned_on({known: "c", "other": "a", "more": "a"})
+    assert policy.predict_proba({"x": given}).tolist() == [[0, 0, 1]]
+    log = pd.DataFrame({"x": given, "action": [*"abc"] * 50, "reward": [0, 0, 0.5] * 50})
+    assert crm.evaluate_table(log, policy=policy, propensity="1/3").ips == pytest.approx(0.5)
+
+
+def test_a_spelling_that_could_be_either_of_two_is_not_guessed():
+    policy = learned_on({"us": "b", "US": "c", "1.1": "c"})
+    assert policy.predict_proba(pd.DataFrame({"x": ["us", "US"]})).argmax(axis=1).tolist() == [1, 2]
+    for cell in ("Us", "1.10"):
+        with pytest.warns(UserWarning, match=f"has '{cell}', but the policy knows only"):
+            unknown = policy.predict_proba({"x": cell})
+        assert unknown.tolist() == policy.mixture.predict_proba([[1, 0, 0, 0]]).tolist()
+
+
+@pytest.fixture(scope="module")
+def coin():
+    """It reads a number, and then takes either action with probability one half."""
+    log = pd.DataFrame({"x": np.arange(200) / 7, "action": ["a", "b"] * 100, "reward": 1})
+    return crm.learn_table(log, features="x", propensity=0.5, explore=1).policy
+
+
+def test_two_tables_with_one_seed_get_independent_draws(command, coin):
+    coin.save("policy")
+    first = pd.DataFrame({"x": np.arange(2000) % 20, "id": np.arange(2000)})
+    first.to_csv("first.csv")
+    first.assign(x=[*first.x[:-1], 0]).to_csv("last_row_differs.csv")
+    first.assign(id=first.id + 2000).to_csv("ids_differ.csv")
+    first.to_parquet("same.parquet")
+
+    def drawn(name):
+        return as_text(command("predict policy --keep id --sample --seed 1", name)).action
+
+    assert drawn("same.parquet").equals(drawn("first.csv"))
+    for name in ("last_row_differs.csv", "ids_differ.csv"):
+        assert np.mean(drawn(name) == drawn("first.csv")) == pytest.approx(0.5, abs=0.04)
+
+
+def test_the_digits_that_a_format_drops_do_not_change_the_draws(command, coin):
+    coin.save("policy")
+    table = pd.DataFrame({"x": np.arange(200) / 7})
+    table.to_json("rows.jsonl", orient="records", lines=True)
+    served = as_text(command("predict policy rows.jsonl --keep x --sample --seed 1"))
+    assert served.action.tolist() == coin.sample(table, 1)[0].tolist()
+
+
+def test_a_row_that_lists_only_new_actions_is_served(command, policy):
+    policy.save("policy")
+    table = pd.DataFrame({"tier": "@member", "allowed": ["=new|b|c|d", "007|b"] * 1000})
+    table.to_csv("rows.csv")
+    with pytest.warns(UserWarning, match="In 1,000 of 2,000 rows.*lists none") as caught:
+        assert policy.predict_proba(table).tolist() == [[0, 0, 0], [0, 1, 0]] * 1000
+    assert len(caught) == 1
+    with pytest.warns(UserWarning, match="lists none"):
+        actions, propensities = policy.sample(table, 4)
+    assert propensities.tolist() == [0.25, 1] * 1000 and set(actions[1::2]) == {"007"}
+    shares = pd.Series(actions[::2]).value_counts(normalize=True).to_dict()
+    assert shares == pytest.approx(dict.fromkeys(["=new", "b", "c", "d"], 0.25), abs=0.04)
+    served = as_text(command("predict policy rows.csv --sample --seed 4"))
+    assert served.action.tolist() == [action.replace("=", " =") for action in actions]
