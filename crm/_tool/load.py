@@ -195,6 +195,8 @@ def _table(header: Header, arrays: Arrays) -> Policy:
 
 def _encoder(encoding: Header) -> FeatureEncoder:
     encoder: FeatureEncoder = typed(encoding, FeatureEncoder)
+    # A default in place of a missing entry would make another policy than the certified one.
+    require(encoding.keys() == vars(encoder).keys())
     require(len(set(encoder.names)) == len(encoder.names))
     require(all(scale > 0 for _, scale in encoder.scales.values()))
     require(all(len(set(known)) == len(known) for known in encoder.categories.values()))
@@ -249,6 +251,11 @@ def _as_version_3(old: Header) -> Header:
         return header
 
     # A table policy was a mixture with an encoding.
-    encoding = old["encoding"] | {"shapes": old.get("shapes", {}), "times": old.get("times", {})}
+    encoding = old["encoding"] | {
+        "shapes": old.get("shapes", {}),
+        "times": old.get("times", {}),
+        "rare_shares": {},
+        "matches_spellings": False,
+    }
     table = {"kind": "table", "encoding": encoding, "available": old.get("available")}
     return header | table | {"mixture": header}
