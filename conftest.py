@@ -61,12 +61,14 @@ def command(capsys, tmp_path, monkeypatch):
     """Run crm in an empty folder. Returns its output, or with ``fails`` its message."""
     monkeypatch.chdir(tmp_path)
 
-    def run(line, *more, fails=False):
+    def run(line, *more, fails=False, withdrawn=False):
         status = main([*line.split(), *map(str, more)])
         out, err = capsys.readouterr()
-        assert status == (2 if fails else 0), err or out
-        assert not (fails and out)
-        return err if fails else out
+        if fails:
+            assert status == 2 and not out, out
+            return err
+        assert status == (3 if withdrawn else 0), err or out
+        return out
 
     return run
 

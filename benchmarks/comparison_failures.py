@@ -44,8 +44,8 @@ class Claim(NamedTuple):
         }
         if isinstance(result, Certificate):
             least, truth = result.gain_over_constant_lower, self.gain_over_constant
-            assert least is not None and truth is not None
-            excess["gain_over_constant_lower"] = least - truth
+            assert truth is not None and (least is not None or result.withdrawn)
+            excess["gain_over_constant_lower"] = 0 if least is None else least - truth
         wrong = {end: amount > _ROUNDING for end, amount in excess.items()}
         false = {"better": gain <= _ROUNDING, "worse": gain >= -_ROUNDING, "undecided": False}
         return wrong | {"any_end": any(wrong.values()), "verdict": false[result.verdict]}
@@ -83,6 +83,7 @@ def _log(world: World, draw: Draw, options: Options) -> Log:
         propensities=draw.logger[np.arange(len(draw.actions)), draw.actions],
         value_range=(world.values[0], world.values[-1]),
         time_ordered=world.adaptive,
+        non_adaptive=not world.adaptive,
         available=None if world.available is None else world.available[draw.shown],
         min_propensity=_FALSE_FLOOR if "false floor" in options else floor,
         groups=draw.users if "groups" in options else None,
@@ -212,7 +213,7 @@ def settings() -> list[Setting]:
 def failures(setting: Setting, logs: int, delta: float) -> dict[str, Any]:
     """The number of logs in which each end or verdict is wrong, for any candidate at any look.
 
-    Widths are shares of the range, and means over the looks and candidates.
+    Widths are shares of the range, and means over the looks and candidates whose guarantee stood.
     """
     world, options, refused = worlds()[setting.world], setting.options, 0
     wrong, widths, decided, withdrawn = [], [], 0, 0
@@ -227,7 +228,7 @@ def failures(setting: Setting, logs: int, delta: float) -> dict[str, Any]:
             continue
         faults, results = [claim.wrong() for claim in claims], [claim.result for claim in claims]
         wrong.append({end: any(fault[end] for fault in faults) for end in faults[0]})
-        widths += [claim.widths() for claim in claims]
+        widths += [claim.widths() for claim in claims if not claim.result.withdrawn]
         decided += any(result.verdict != "undecided" for result in results)
         withdrawn += any(result.withdrawn for result in results)
     width, gain_width = np.mean(widths, axis=0) / np.ptp(world.values)

@@ -15,4 +15,4 @@ def measure(world: str, call: str, options: list[str], logs: int, delta: float) 
 
 
 if __name__ == "__main__":
-    run("comparison_validity", measure, JOBS, workers=1)
+    run("comparison_validity", measure, JOBS)

@@ -40,9 +40,9 @@ GUARANTEES = {
     "crm._objects.mixture": "_distribution greedy with_exploration inverse_lengths",
     "crm._evaluation.totals": "__add__ of mean _merged means",
     "crm._evaluation.scores": """
-        Scoring known_floor kept centres row_terms value_terms gain_over_logger_terms
-        gain_over_logger paired_gain_terms centred_scores _weighted_errors posterior_totals
-        binary_totals
+        Scoring known_floor kept without_centres centres row_terms value_terms
+        gain_over_logger_terms gain_over_logger paired_gain_terms centred_scores _weighted_errors
+        posterior_totals binary_totals
     """,
     "crm._evaluation.intervals": """
         least_value scores_for_value greatest_value scores_for_minus_value least_gain
@@ -50,21 +50,23 @@ GUARANTEES = {
         _depth_below_zero _height_above_one _value_lead _gain_lead
     """,
     "crm._evaluation.summary": "of unseen_share overlap summarise _weights _totals _terms",
-    "crm._evaluation.guards": "check_weights guarded check_floor",
+    "crm._evaluation.guards": "guarded",
     "crm._evaluation.gain": "two_sided_gain",
-    "crm._evaluation.report": "report _delta_for_each_end _snips _effective_sample_size",
+    "crm._evaluation.report": "report _delta_for_each_end _snips",
     "crm._certificates.protocol": """
-        ScoredPolicies blocks block score_in_sequence weights _size_of _baseline_weights
+        ScoredPolicies scored blocks block score_in_sequence weights _size_of
+        _scored_probabilities baseline_weights offers_none
     """,
     "crm._certificates.logger": "block_scorer",
     "crm._certificates.single_actions": "gain_over_single_actions _single_actions",
-    "crm._certificates.guarantee": "posterior_bounds held_out_bounds checked_weights certify",
+    "crm._certificates.guarantee": "posterior_bounds held_out_bounds",
+    "crm._certificates.certificate": "certify",
     "crm._certificates.pac_bayes": "first_block score_posteriors _divergence",
     "crm._certificates.london_sandler": """
         mean logged_softmax gaussians probability_error softmax_risk _risk risk_bound _theorem
         learn_and_bound truncation_levels prior_centres _bounds
     """,
-    "crm._certificates.api": "_scored_policies",
+    "crm._certificates.api": "_completed _scored_policies",
 }
 # No claim cites these modules by name. One chapter is the likeliest to notice their mutants.
 COMPARING = [name for name in GUARANTEES if name.startswith("crm._evaluation")]
@@ -72,12 +74,12 @@ COMPARING += ["crm.betting", "crm._certificates.single_actions"]
 # These only pass delta on.
 ENTRY_POINTS = {
     "crm._evaluation.api": "evaluate compare _prepare",
-    "crm._certificates.api": "learn_certified _scorer _learn_and_bound",
+    "crm._certificates.api": "learn_certified certified_policy _learn_and_bound",
 }
 # No bound depends on these names. They hold warnings, or steer training, which may return anything.
 NO_GUARANTEE = {"notes", "warnings", "assumptions", "report_progress"}
 # The first is the result of a search, and the next affects only speed. The rest are estimates.
-NO_GUARANTEE |= {"posterior", "batch_rows", "needed", "best", "estimates"}
+NO_GUARANTEE |= {"posterior", "batch_rows", "needed", "best", "estimates", "helps", "snips"}
 # These size the batches of a loop, and so affect only its speed.
 BATCH_SIZES = {"_CHUNK_ROWS", "_BLOCK_ENTRIES"}
 
@@ -135,6 +137,11 @@ def all_mutants() -> list[Mutant]:
 
 def _function_mutants(module: ModuleType) -> Iterator[Mutant]:
     listed = GUARANTEES.get(module.__name__, "").split()
+    named = listed + ENTRY_POINTS.get(module.__name__, "").split()
+    source = ast.parse(inspect.getsource(module))
+    missing = set(named) - {getattr(node, "name", None) for node in ast.walk(source)}
+    if missing:
+        raise LookupError(f"{module.__name__} no longer has {', '.join(sorted(missing))}")
     for function, tree in _functions(module):
         if module.__name__ in FORMULAS and tree.name not in NOT_FORMULAS:
             changes = [*_changes(tree, _variants), *_gap_changes(tree)]

@@ -28,6 +28,8 @@ class Rebuild:
     groups: Any = None
     # The length of log that the bets are chosen for, if it is not this one's.
     planned: int | None = None
+    # With no floor, the share of the stake that is in play.
+    stake: float = 1.0
 
     def ends(
         self,
@@ -63,7 +65,7 @@ class Rebuild:
             parts += [(-gain, limits[1], alpha + max(-gain_lead, 0))]
             for each, (term, depth, excess) in zip(centred, parts, strict=True):
                 each.append((self._by_group(term), depth, excess, stake))
-        rest, bounds = 1 / 8 if self.floor else 1, []
+        rest, bounds = 1 / 8 if self.floor else self.stake, []
         for (z, shift), terms, delta in zip(floor_free, centred, np.repeat(deltas, 2), strict=True):
             scores = [(np.maximum(self._by_group(z), 0), shift, rest)]
             bounds.append(rebuilt_mixture(scores, terms, delta, self.planned))

@@ -11,6 +11,7 @@ import numpy as np
 from crm import Log, SoftmaxPolicy
 from crm._certificates.london_sandler import PRIORS, truncation_levels
 from crm._certificates.pac_bayes import SHARPNESS
+from crm._evaluation import audit
 from crm._evaluation.intervals import greatest_gain, least_gain, least_value
 from crm._evaluation.scores import Scoring, Weights, row_terms
 from crm._evaluation.totals import ScoreTotals
@@ -28,6 +29,7 @@ __all__ = [
     "ArgmaxPolicy",
     "Scoring",
     "Splitter",
+    "audit",
     "fits_before",
     "greatest_gain",
     "least_gain",

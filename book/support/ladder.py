@@ -88,7 +88,8 @@ def _one_prior(trial: Trial) -> Rung:
     log, logger = trial.log, trial.logger
     scorer = block_scorer(log, logger=logger, scoring=Scoring(), delta=DELTA)
     prior = ArgmaxPolicy(log.n_actions, np.arange(log.n_actions), logger.weights)
-    scored = score_posteriors(scorer, [scorer.block(np.arange(len(log)), prior, predictions=0)])
+    block = scorer.block(np.arange(len(log)), prior, predictions=0, known=prior.actions)
+    scored = score_posteriors(scorer, [block])
     nats = scored.kl + scored.choices
     least = least_value(scorer.scoring, scored.totals, delta=DELTA, kl=nats) - ERROR
     return Rung(max(least, 0), trial.reward(scored.policies[0].predict_proba(trial.images)))

@@ -54,6 +54,7 @@ def logged_guesses(
         propensities=propensities,
         rewards=actions == labels,
         n_actions=10,
+        non_adaptive=True,
     )
 
 

@@ -38,7 +38,13 @@ class World:
         actions, propensities = draw_actions(self.logger._distribution(self.inputs[shown]), rng)
         rewards = rng.random(self.n) < self.mean_rewards[shown, actions]
         columns = vars(self.inputs[shown])
-        return Log(actions=actions, propensities=propensities, rewards=rewards, **columns)
+        return Log(
+            actions=actions,
+            propensities=propensities,
+            rewards=rewards,
+            non_adaptive=True,
+            **columns,
+        )
 
     def reward(self, policy: Policy) -> float:
         # A short log may not show the last actions, and its policy then lacks them.
@@ -58,6 +64,8 @@ def worlds() -> dict[str, World]:
     trap = np.c_[0.95 * (1 - blind[:, 4]), np.full((200, 2), 0.2)]
     never = np.zeros((5, 3))
     never[4, 0] = -1000
+    # It is on offer all the same. Otherwise the audit would not certify a policy that takes it.
+    every = np.ones((200, 3), dtype=bool)
     # Action 0 pays well, but only where it is on offer. Sixty weights can memorise a short log.
     offered = np.c_[blind[:, 4] == 0, rng.random(200) < 0.7, np.ones(200, dtype=bool)]
     items, shared = rng.normal(size=(1000, 3, 60)), SoftmaxPolicy(rng.normal(size=60) / 8)
@@ -65,7 +73,7 @@ def worlds() -> dict[str, World]:
         "pure noise": World(wide, np.full((1000, 2), 0.5), SoftmaxPolicy(np.zeros((120, 2))), 100),
         "tiny propensities": World(x, signal, SoftmaxPolicy(4 * tilt), 500),
         "rare clicks": World(x, 0.004 * signal / signal.mean(), SoftmaxPolicy(tilt / 4), 5000),
-        "no full support": World(blind, trap, SoftmaxPolicy(never), 500),
+        "no full support": World(blind, trap, SoftmaxPolicy(never), 500, every),
         "twelve rows": World(x, 0.6 + 0.2 * signal, SoftmaxPolicy(tilt / 4), 12),
         "available actions": World(x, trap, SoftmaxPolicy(tilt / 4), 300, offered),
         "action features": World(items, np.full((1000, 3), 0.5), shared, 150),
@@ -141,8 +149,10 @@ def leaky(log: Log, world: World | None, delta: float) -> Claimed:
 
 
 def _shuffled(log: Log, world: World | None, delta: float) -> Claimed:
-    """Another mistake: do not say that the log is in time order."""
-    claimed = CERTIFIERS["sequential"](replace(log, time_ordered=False), None, delta)
+    """Another mistake: declare that the logging policy did not learn."""
+    claimed = CERTIFIERS["sequential"](
+        replace(log, time_ordered=False, non_adaptive=True), None, delta
+    )
     # A shuffle scores rows from the whole log, so that is what its gain is measured against.
     return claimed._replace(rows=len(log))
 

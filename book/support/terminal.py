@@ -31,14 +31,17 @@ class Terminal:
                 self._blocks[name[1]] = blocks[0]
 
     def run(self, name: str, status: int = 0) -> None:
-        """Run a block in the current folder. Print its output, or its message if it must fail."""
+        """Run a block in the current folder. Print its output, and its message if it must fail."""
         output, errors = io.StringIO(), io.StringIO()
         with contextlib.redirect_stdout(output), contextlib.redirect_stderr(errors):
             *earlier, last = map(_execute, self._blocks[name].replace("\\\n", "").splitlines())
         assert not any(earlier) and last == status, errors.getvalue()
         # On a slow machine, reports of progress come before the message.
         message = "".join(errors.getvalue().partition("crm: ")[1:])
-        print(textwrap.fill(message, 84) if status else output.getvalue().rstrip())
+        if output.getvalue():
+            print(output.getvalue().rstrip())
+        if status and message:
+            print(textwrap.fill(message, 84))
 
 
 def _execute(command: str) -> int:

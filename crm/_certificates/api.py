@@ -5,25 +5,34 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from crm import _validation as validate
 from crm._certificates import london_sandler, pac_bayes
 from crm._certificates.behaviour import context_columns
-from crm._certificates.guarantee import Bounds, certify, held_out_bounds, posterior_bounds
+from crm._certificates.certificate import certify
+from crm._certificates.guarantee import Bounds, held_out_bounds, posterior_bounds
 from crm._certificates.logger import block_scorer
 from crm._certificates.protocol import BlockScorer, ScoredPolicies, check_unchanged
 from crm._evaluation import diagnostics
 from crm._evaluation.api import Target, identity_of, probabilities_on
-from crm._evaluation.report import policy_warnings
+from crm._evaluation.arms import SURELY_SEEN
+from crm._evaluation.audit import audit_log, training_overlap
+from crm._evaluation.evidence import LogEvidence
+from crm._evaluation.guards import guarded
+from crm._evaluation.report import AuditedLog
 from crm._evaluation.scores import Scoring, known_floor
+from crm._evaluation.summary import Probabilities
+from crm._evaluation.timeline import BASELINE
+from crm._evaluation.totals import Totals
 from crm._learning.api import prior_mean_of
 from crm._learning.default import LinearLearner, best_single_action, fit_reward_model
 from crm._learning.own import LearnerLike, UserLearner
 from crm._learning.posterior import checked_norm
 from crm._objects import wording
 from crm._objects.fingerprint import Fingerprint
-from crm._objects.foreign import Model
+from crm._objects.foreign import Model, is_model
 from crm._objects.log import Log, checked_log
 from crm._objects.mixture import Mixture
 from crm._objects.policy import Certificate, Policy
@@ -59,7 +68,9 @@ def learn_certified(
 
     The guarantee is for one call. To keep the best of m calls, give each ``delta / m``. If the
     logging policy learned from earlier rows, the log must be ``time_ordered``:
-    :prf:ref:`adaptive-logs`.
+    :prf:ref:`adaptive-logs`. Any other log is shuffled, and is refused unless its logging policy is
+    known to be fixed: see ``non_adaptive`` in :class:`Log`. If the log shows that an assumption
+    fails, the certificate is ``withdrawn``, and says why.
 
     Args:
         log: A log with contexts or action features. Anything fitted to make them, such as a
@@ -74,7 +85,8 @@ def learn_certified(
             entry of a matrix must be true, and not only that of the logged action. A model that
             was fitted to the logged actions voids the guarantee, and cannot always be noticed.
         delta: The chance that a guarantee may fail.
-        explore: The share of uniform play to mix in. The bound counts it as the worst outcome.
+        explore: The share of uniform play to mix in. The bound counts it as the worst outcome,
+            unless the log has a ``min_propensity``.
         seed: Shuffles the rows, unless the log is time-ordered.
         learner: For ``"sequential"`` and ``"holdout"``, a function from a :class:`Log` to any
             object with ``predict_proba``. It is handed only earlier rows: :prf:ref:`any-learner`.
@@ -125,6 +137,8 @@ class Settings:
     features: Mapping[str, Indices] | None = None
     # What was noticed while the log was read.
     warnings: list[str] = field(default_factory=list)
+    read_as: list[str] = field(default_factory=list)
+    ids: Totals = field(default_factory=Totals)
 
 
 def _check_method(log: Log, settings: Settings) -> None:
@@ -146,60 +160,120 @@ def _check_method(log: Log, settings: Settings) -> None:
 
 def certified_policy(log: Log, splitter: Splitter, settings: Settings) -> Certificate:
     warnings = diagnostics.learning_warnings(log)
-    if splitter.follows_time:
-        warnings += diagnostics.drift_warnings(log, splitter.order)
-    scorer = _scorer(log, splitter, settings)
-    fingerprint = Fingerprint.of(log)
+    floor = log.min_propensity if settings.method in _HELD_OUT else None
+    scoring = Scoring(
+        floor=known_floor(floor, units=log._units), against_logger=settings.baseline is None
+    )
+    scorer = block_scorer(log, logger=settings.logger, scoring=scoring, delta=settings.delta)
+    features = context_columns(log) if settings.features is None else settings.features
+    audited = _audited(scorer.log, splitter, settings, features)
+    scorer = _completed(scorer, settings, baseline=_baseline(log, settings, audited), log=audited)
 
     assumptions = []
     baseline_name = wording.LOGGER
     if scorer.baseline is not None:
         baseline_name = settings.baseline_name
-        assumptions.append("a baseline that was not fitted to this log or chosen with it")
-        taken = log._logged_actions
-        warnings += policy_warnings("baseline", scorer.baseline.totals, taken=taken, n=len(log))
+        source = "this log" if log.groups is None else "any rows of these groups"
+        assumptions.append(f"a baseline chosen without {source}")
+        warnings += diagnostics.policy_warnings(
+            "baseline", scorer.baseline.totals, taken=audited.taken, n=len(log)
+        )
     if settings.learner is None:
         warnings += diagnostics.unread_context_warnings(log)
     else:
-        assumptions.append("a learner that uses no rows but those it is handed")
+        assumptions.append("a learner that reads only the rows it is handed")
 
-    policy, bounds = _learn_and_bound(scorer, splitter, settings, fingerprint)
+    fingerprint = Fingerprint.of(log)
+    policy, bounds = _learn_and_bound(scorer, splitter, settings, audited, fingerprint)
     return certify(
         policy._with(_fingerprint=fingerprint),
         bounds,
         log=log,
+        audited=audited,
         scorer=scorer,
         method=settings.method,
         delta=settings.delta,
         baseline=baseline_name,
-        features=_features_to_describe(log, settings),
+        features=features,
         assumptions=assumptions,
         warnings=warnings + settings.warnings,
     )
 
 
-def _scorer(log: Log, splitter: Splitter, settings: Settings) -> BlockScorer:
-    floor = log.min_propensity if settings.method in _HELD_OUT else None
-    scoring = Scoring(
-        floor=known_floor(floor, units=log._units),
-        explore=settings.explore,
-        against_logger=settings.baseline is None,
+def _audited(
+    log: Log, splitter: Splitter, settings: Settings, features: Mapping[str, Indices]
+) -> AuditedLog:
+    names = np.full(0 if log.contexts is None else log.contexts.shape[1], "", dtype=object)
+    for name, columns in features.items():
+        names[columns] = name
+    evidence = replace(
+        LogEvidence.of(log, ids=settings.ids),
+        splitter=splitter,
+        # A matrix of probabilities may just as well be those of a policy that learned.
+        is_logger_a_policy=is_model(settings.logger),
+        feature_names=names.tolist(),
     )
-    scorer = block_scorer(log, logger=settings.logger, scoring=scoring, delta=settings.delta)
-    revealed = diagnostics.features_reveal_action(scorer.log, splitter.split_at(0.5))
-    baseline = None
-    if settings.baseline is not None:
-        baseline = probabilities_on(log, settings.baseline, owner="baseline")
-        fingerprint = identity_of(settings.baseline).fingerprint
-        if baseline.totals.is_training_log(fingerprint, n=len(log)):
-            raise ValueError(
-                "baseline was trained on rows of this log, so it cannot be judged on them"
-            )
-    return replace(scorer, baseline=baseline, action_revealed=revealed)
+    return AuditedLog(
+        evidence=evidence,
+        withdrawn=audit_log(evidence),
+        taken=log._logged_actions,
+        read_as=settings.read_as,
+    )
+
+
+def _baseline(log: Log, settings: Settings, audited: AuditedLog) -> Probabilities | None:
+    if settings.baseline is None:
+        return None
+    baseline = probabilities_on(log, settings.baseline, owner="baseline")
+    fingerprint = identity_of(settings.baseline).fingerprint
+    if fingerprint is not None:
+        given = {BASELINE: (baseline.totals, fingerprint)}
+        overlap = training_overlap(given, log=audited.evidence)
+        if overlap is not None:
+            raise ValueError(overlap)
+    return baseline
+
+
+def _completed(
+    scorer: BlockScorer, settings: Settings, *, baseline: Probabilities | None, log: AuditedLog
+) -> BlockScorer:
+    """With the baseline, the exploration, and the allowances that the audit found it to need."""
+    unseen = 0.0
+    if baseline is not None:
+        unseen = baseline.totals.unseen_share(log.taken, n=len(scorer.log))
+    scoring = guarded(scorer.scoring, rounding=log.evidence.arms.rounding, unseen=unseen)
+    # Uniform play is a fixed policy only if its list of actions is fixed.
+    is_list_fixed = scorer.log._actions_declared or (
+        scorer.log.available is None and _shows_every_action(scorer, log)
+    )
+    if scoring.floor is not None and is_list_fixed:
+        return replace(
+            scorer, scoring=scoring, baseline=baseline, scored_exploration=settings.explore
+        )
+    return replace(scorer, scoring=replace(scoring, explore=settings.explore), baseline=baseline)
+
+
+def _shows_every_action(scorer: BlockScorer, audited: AuditedLog) -> bool:
+    """Is the list of actions the same, whichever of them happened to be logged?"""
+    log = scorer.log
+    if log._actions_declared or scorer.logger is not None:
+        return True
+    if log.available is not None:
+        # Where one action is seldom on offer, others may be that this log does not list.
+        return bool(log.available[log._independent_rows].sum(axis=0).min() >= SURELY_SEEN)
+    if log.min_propensity is not None:
+        expected_rows = log.min_propensity * len(log._independent_rows)
+        if expected_rows >= SURELY_SEEN + np.log(log.n_actions):
+            return True
+    return audited.evidence.arms.are_all_seen
 
 
 def _learn_and_bound(
-    scorer: BlockScorer, splitter: Splitter, settings: Settings, fingerprint: Fingerprint
+    scorer: BlockScorer,
+    splitter: Splitter,
+    settings: Settings,
+    audited: AuditedLog,
+    fingerprint: Fingerprint,
 ) -> tuple[Policy, Bounds]:
     log = scorer.log
     if settings.feature_norm is not None:
@@ -220,12 +294,29 @@ def _learn_and_bound(
         action_labels=log._column_labels,
     )
     if scored.rows is None:
-        return policy, posterior_bounds(scorer, scored, delta=settings.delta)
+        rows = splitter.order[-scored.totals.n :]
+        return policy, posterior_bounds(scorer, scored, rows=rows, delta=settings.delta)
+
     single_action = None
     if settings.features == {} and settings.learner is None:
         action = int(scored.policies[0].predict_proba([[1.0]]).argmax())
         single_action = str(log._action_set.names[action])
-    bounds = held_out_bounds(scorer, scored, delta=settings.delta, single_action=single_action)
+    # With action features, a column is only a place in a list, and may hold any action.
+    is_tailored = single_action is None and log.action_features is None
+    is_list_fixed = _shows_every_action(scorer, audited)
+    bounds = held_out_bounds(
+        scorer,
+        scored,
+        delta=settings.delta,
+        rounding=audited.evidence.arms.rounding,
+        tests_tailoring=is_tailored and is_list_fixed,
+        single_action=single_action,
+    )
+    if is_tailored and not is_list_fixed:
+        bounds.warnings.append(
+            "The policy was not compared with the single actions, because the log may not show "
+            f"them all. To compare it, give {log._option_names.actions}."
+        )
     return policy, bounds
 
 
@@ -252,13 +343,6 @@ def _scored_policies(
     logger_weights = _logger_weights(scorer.log, settings.logger)
     every_block = [pac_bayes.first_block(scorer, splitter, logger_weights), *blocks]
     return pac_bayes.score_posteriors(scorer, [each for each in every_block if len(each.rows)])
-
-
-def _features_to_describe(log: Log, settings: Settings) -> Mapping[str, Indices]:
-    if settings.method not in _HELD_OUT:
-        # The probabilities of these methods' policies are too slow to compute for each feature.
-        return {}
-    return context_columns(log) if settings.features is None else settings.features
 
 
 def _logger_weights(log: Log, logger: object) -> Floats | None:

@@ -32,7 +32,7 @@ def context_columns(log: Log) -> dict[str, Indices]:
 
 def behaviour_of(policy: Policy, log: Log, *, features: Mapping[str, Indices]) -> Behaviour:
     """``features`` has the columns of each one whose importance is wanted."""
-    if len(features) > _MOST_FEATURES or log.action_features is not None:
+    if len(features) > _MOST_FEATURES:
         features = {}
     rng = np.random.default_rng(0)
     size = min(_SAMPLE_ROWS, _MOST_PREDICTIONS // max(len(features), 1))

@@ -16,10 +16,9 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from crm import betting, bounds, estimators, mixed_logit
-from crm._certificates.guarantee import Bounds, checked_weights
-from crm._certificates.protocol import BlockScorer
+from crm._certificates.guarantee import Bounds
+from crm._certificates.protocol import BlockScorer, offers_none
 from crm._evaluation.gain import Gain
-from crm._evaluation.guards import WeightCheck
 from crm._evaluation.totals import ScoreTotals, Totals
 from crm._learning.default import LinearLearner
 from crm._learning.objective import Task
@@ -75,7 +74,9 @@ class Posterior:
     def logged_softmax(self) -> Floats:
         log = self.centre.log
         scores = logits(log._inputs, self.mean, known=self.centre.actions)
-        return entries_at(softmax(scores, axis=1), log.actions)
+        # Among unknown actions it gets no credit: :prf:ref:`unknown-actions`.
+        knows_some = ~offers_none(log, self.centre.actions)
+        return entries_at(softmax(scores, axis=1), log.actions) * knows_some
 
     @property
     def gaussians(self) -> dict[str, float]:
@@ -203,12 +204,12 @@ def _bounds(
     softmax_risk = float(posterior.softmax_risk(taus)[level])
     least = max(1 - risks[level], 0)
     choices = math.log(settings)
-    check = _checked_weights(scorer, posterior, choices=choices, least_value=least)
+    discount = scorer.scoring.discount
 
     # The gain spends half of delta on this policy, and half on the logging policy.
     at_half = max(1 - posterior.risk_bound(taus, delta / 2 / settings).min(), 0)
     logged_at_most = 1 - betting.lower_bound(1 - log.unit_rewards, delta=delta / 2)
-    gain = scorer.scoring.kept * check.discount * at_half - logged_at_most
+    gain = scorer.scoring.kept * discount * at_half - logged_at_most
 
     terms: dict[str, float] = posterior.gaussians | {
         "rows": len(posterior.centre.log),
@@ -226,25 +227,23 @@ def _bounds(
     }
     return Bounds(
         estimate=1 - softmax_risk,
-        least_value=float(check.discount * least),
+        least_value=float(discount * least),
         gain=Gain(lower=float(gain) * log._units.span),
         terms=terms,
-        withdrawn=check.withdrawn,
-        warnings=check.warnings,
+        scoring=scorer.scoring,
+        totals=_weight_totals(posterior),
+        nats=posterior.kl + choices,
         assumptions=[f"no feature vector longer than {posterior.feature_norm:.6g}"],
     )
 
 
-def _checked_weights(
-    scorer: BlockScorer, posterior: Posterior, *, choices: float, least_value: float
-) -> WeightCheck:
-    """The other methods' guard against false propensities. It can only lower the bound."""
+def _weight_totals(posterior: Posterior) -> ScoreTotals:
+    """For the audit, a histogram of the least that the policy's weights can be."""
     weights = estimators.importance_weights(
         propensities=posterior.centre.log.propensities,
         target=(1 - posterior.probability_error) * posterior.logged_softmax,
     )
-    totals = ScoreTotals(n=len(weights), histograms=Totals(weight=betting.histogram(weights)))
-    return checked_weights(scorer, totals, nats=posterior.kl + choices, least_value=least_value)
+    return ScoreTotals(n=len(weights), histograms=Totals(weight=betting.histogram(weights)))
 
 
 def _search(

@@ -57,7 +57,7 @@ def first_block(
         earlier, rows = splitter.split_at_root(len(rows))
         actions = np.unique(log.actions[earlier])
     centre = prior_mean_of(log, None) if logger_weights is None else logger_weights
-    return scorer.block(rows, argmax_among(log, actions, centre), predictions=0.0)
+    return scorer.block(rows, argmax_among(log, actions, centre), predictions=0.0, known=actions)
 
 
 def score_posteriors(scorer: BlockScorer, blocks: Sequence[Block[ArgmaxPolicy]]) -> ScoredPolicies:
@@ -66,6 +66,7 @@ def score_posteriors(scorer: BlockScorer, blocks: Sequence[Block[ArgmaxPolicy]])
     totals = ScoreTotals()
     for block, posterior in zip(blocks, posteriors, strict=True):
         rows = block.rows
+        probabilities = block.scored(posterior._distribution(log._inputs[rows]))
         is_logged = log.actions[rows, None] == np.arange(log.n_actions)
         totals += posterior_totals(
             scorer.scoring,
@@ -73,7 +74,7 @@ def score_posteriors(scorer: BlockScorer, blocks: Sequence[Block[ArgmaxPolicy]])
             weights=is_logged / log.propensities[rows, None],
             capped=block.action_scores,
             # The true probabilities are at least these: :prf:ref:`quadrature-error`.
-            probabilities=np.maximum(posterior._distribution(log._inputs[rows]) - ERROR, 0),
+            probabilities=np.maximum(probabilities - ERROR, 0),
         )
     return ScoredPolicies(
         policies=posteriors,
@@ -81,7 +82,6 @@ def score_posteriors(scorer: BlockScorer, blocks: Sequence[Block[ArgmaxPolicy]])
         totals=totals,
         kl=sum(_divergence(each) for each in posteriors),
         choices=len(blocks) * math.log(len(SHARPNESS)),
-        quadrature_error=ERROR,
     )
 
 

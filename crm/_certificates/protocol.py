@@ -12,14 +12,15 @@ import numpy as np
 from crm import estimators
 from crm._evaluation.scores import Scoring, Weights, row_terms
 from crm._evaluation.summary import ByAction, Probabilities, overlap
-from crm._evaluation.totals import ScoreTotals
-from crm._learning.default import RewardModel
+from crm._evaluation.totals import ScoreTotals, Terms
+from crm._learning.default import RewardModel, known_actions
 from crm._objects.inputs import Inputs, entries_at
 from crm._objects.log import Log
+from crm._objects.mixture import with_exploration
 from crm._objects.policy import Policy
 from crm._objects.progress import report_progress
 from crm._objects.splits import Split
-from crm._validation import Floats, Indices
+from crm._validation import Bools, Floats, Indices
 
 Learned = TypeVar("Learned", bound=Policy)
 Learner: TypeAlias = Callable[[Log], Learned]
@@ -38,6 +39,12 @@ class Block(Generic[Learned]):
     action_scores: Floats
     # The policy's probabilities in these rows, from before any later fit.
     probabilities: Floats
+    # The rows that offer none of the actions that it knows: :prf:ref:`unknown-actions`.
+    abstains: Bools
+
+    def scored(self, probabilities: Floats) -> Floats:
+        """What a policy does among unknown actions depends on their list, so it gets no credit."""
+        return probabilities * ~self.abstains[:, None]
 
 
 class ScoredRows(NamedTuple):
@@ -46,6 +53,7 @@ class ScoredRows(NamedTuple):
     rows: Indices
     probabilities: Floats
     weights: Weights
+    any_abstained: bool
 
 
 @dataclass(frozen=True)
@@ -58,8 +66,6 @@ class ScoredPolicies:
     # These two allow, in nats, for what was chosen on the scored rows themselves.
     kl: float = 0.0
     choices: float = 0.0
-    # The policies' computed probabilities may be wrong by this much in all.
-    quadrature_error: float = 0.0
     # Posteriors have none, because they are scored action by action.
     rows: ScoredRows | None = None
 
@@ -73,8 +79,9 @@ class BlockScorer:
     # The logging policy's probability of every action in every row, if it is known.
     logger: Floats | None = None
     baseline: Probabilities | None = None
-    # Whether the features were found to reveal the logged action, which voids any guarantee.
-    action_revealed: bool = False
+    # Under a floor, the policy's share of uniform play is scored like the rest of it. The scoring
+    # has the share that is not.
+    scored_exploration: float = 0.0
 
     def blocks(
         self,
@@ -90,9 +97,12 @@ class BlockScorer:
             if self.logger is not None:
                 reward_model = fit_reward_model(past, self.logger[earlier], policy)
                 predictions = reward_model(self.log._inputs[rows], self.logger[rows])
-            yield self.block(rows, policy, predictions)
+            known = known_actions(past, logger_known=self.logger is not None)
+            yield self.block(rows, policy, predictions=predictions, known=known)
 
-    def block(self, rows: Indices, policy: Learned, predictions: Floats | float) -> Block[Learned]:
+    def block(
+        self, rows: Indices, policy: Learned, *, predictions: Floats | float, known: Indices
+    ) -> Block[Learned]:
         """Score every action as in :prf:ref:`control-variate`."""
         log = self.log
         shift = self.scoring.capped_shift
@@ -113,6 +123,7 @@ class BlockScorer:
             # The cap keeps a score at -shift or above, so the maximum only removes rounding.
             action_scores=np.maximum(scores + shift, 0),
             probabilities=policy._distribution(log._inputs[rows]),
+            abstains=offers_none(log, known)[rows],
         )
 
     def score_in_sequence(self, blocks: Iterable[Block[Learned]]) -> ScoredPolicies:
@@ -122,25 +133,33 @@ class BlockScorer:
         parts = []
         # Each block's scores for every action are let go before the next block is fitted.
         for block in blocks:
-            capped = np.einsum("ia,ia->i", block.probabilities, block.action_scores)
-            parts.append((block.rows, block.probabilities, capped))
+            probabilities = self._scored_probabilities(block)
+            capped = np.einsum("ia,ia->i", probabilities, block.action_scores)
+            parts.append((block.rows, probabilities, capped, block.abstains))
             policies.append(block.policy)
             sizes.append(max(self._size_of(block.rows), 1))
-        rows, probabilities, capped = map(np.concatenate, zip(*parts, strict=True))
+        rows, probabilities, capped, abstains = map(np.concatenate, zip(*parts, strict=True))
 
         weights = self.weights(rows, entries_at(probabilities, self.log.actions[rows]))
         terms = row_terms(
             self.scoring,
             self.log.unit_rewards[rows],
             weights,
-            baseline=self._baseline_weights(rows, probabilities),
+            baseline=self.baseline_weights(rows, probabilities),
             capped=capped,
         )
+        if self.scoring.explore:
+            terms |= self._uniform_terms(rows)
         return ScoredPolicies(
             policies=policies,
             sizes=sizes,
             totals=ScoreTotals.of(terms, self.groups_of(rows)),
-            rows=ScoredRows(rows=rows, probabilities=probabilities, weights=weights),
+            rows=ScoredRows(
+                rows=rows,
+                probabilities=probabilities,
+                weights=weights,
+                any_abstained=bool(abstains.any()),
+            ),
         )
 
     def weights(self, rows: Indices, logged: Floats, *, shared: Floats | None = None) -> Weights:
@@ -156,7 +175,23 @@ class BlockScorer:
         groups = self.groups_of(rows)
         return len(rows) if groups is None else len(np.unique(groups))
 
-    def _baseline_weights(self, rows: Indices, probabilities: Floats) -> Weights | None:
+    def _scored_probabilities(self, block: Block[Learned]) -> Floats:
+        probabilities = block.probabilities
+        if block.abstains.any():
+            probabilities = block.scored(probabilities)
+        if self.scored_exploration:
+            inputs = self.log._inputs[block.rows]
+            probabilities = with_exploration(probabilities, inputs, self.scored_exploration)
+        return probabilities
+
+    def _uniform_terms(self, rows: Indices) -> Terms:
+        """These estimate what exploration earns. No bound uses them."""
+        log = self.log
+        choices = log.n_actions if log.available is None else log.available[rows].sum(axis=1)
+        weights = 1 / (choices * log.propensities[rows])
+        return {"uniform weight": weights, "uniform weighted": weights * log.unit_rewards[rows]}
+
+    def baseline_weights(self, rows: Indices, probabilities: Floats) -> Weights | None:
         if self.baseline is None:
             return None
         shared = None
@@ -165,6 +200,13 @@ class BlockScorer:
             baseline = self.baseline.every._replace(matrix=self.baseline.every.matrix[rows])
             shared = overlap(candidate, baseline)
         return self.weights(rows, self.baseline.logged[rows], shared=shared)
+
+
+def offers_none(log: Log, known: Indices) -> Bools:
+    """The rows in which none of these actions is available."""
+    if log.available is None:
+        return np.zeros(len(log), dtype=bool)
+    return np.asarray(~log.available[:, known].any(axis=1))
 
 
 def check_unchanged(blocks: Sequence[Block[Policy]], inputs: Inputs) -> None:

@@ -9,9 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crm import _validation as validate
-from crm._evaluation.report import PolicyIdentity, Question
+from crm._evaluation.audit import audit_log
+from crm._evaluation.evidence import LogEvidence, periods_of
+from crm._evaluation.report import AuditedLog, PolicyIdentity, Question
 from crm._evaluation.summary import ByAction, PolicyTotals, Predictions, Probabilities, Summariser
 from crm._evaluation.totals import Groups
+from crm._objects.fingerprint import RowHashes
 from crm._objects.foreign import Model, in_log_order, is_model, matched, output_on
 from crm._objects.inputs import entries_at, restricted
 from crm._objects.log import LEAST_PROPENSITY, Log, checked_log
@@ -37,7 +40,8 @@ def evaluate(
 
     The bounds hold for any number of rows, even if the logging policy never takes some action or
     (unless the log has groups) learns as it goes. They need true propensities, contexts and
-    outcomes that are drawn independently, and a candidate that was chosen without this log.
+    outcomes that are drawn independently, and a candidate that was chosen without this log. If the
+    log shows that one of these fails, the report is ``withdrawn``, and says why.
 
     Args:
         log: The log.
@@ -60,7 +64,7 @@ def evaluate(
     >>> report.lower < 0.5 < report.upper, report.verdict
     (True, 'undecided')
     """
-    question, summariser = _prepare(
+    question, summariser, audited = _prepare(
         log,
         delta=delta,
         baseline=baseline,
@@ -69,7 +73,7 @@ def evaluate(
         n_candidates=None,
     )
     summary = summariser.summarise(probabilities_on(log, target, owner="target"))
-    return question.report(summary, candidate=identity_of(target), taken=log._logged_actions)
+    return question.report(summary, candidate=identity_of(target), log=audited)
 
 
 def compare(
@@ -93,7 +97,7 @@ def compare(
     """
     if not isinstance(targets, Mapping) or not targets:
         raise ValueError('targets must map at least one name to a target, as in {"new": policy}')
-    question, summariser = _prepare(
+    question, summariser, audited = _prepare(
         log,
         delta=delta,
         baseline=baseline,
@@ -101,12 +105,11 @@ def compare(
         anytime=anytime,
         n_candidates=len(targets),
     )
-    taken = log._logged_actions
     reports = {}
     for name, target in targets.items():
         summary = summariser.summarise(probabilities_on(log, target, owner=f"target {name!r}"))
         candidate = identity_of(target, description=repr(name))
-        reports[name] = question.report(summary, candidate=candidate, taken=taken)
+        reports[name] = question.report(summary, candidate=candidate, log=audited)
     return Comparison._ranked(reports)
 
 
@@ -118,7 +121,7 @@ def _prepare(
     reward_model: ArrayLike | None,
     anytime: bool,
     n_candidates: int | None,
-) -> tuple[Question, Summariser]:
+) -> tuple[Question, Summariser, AuditedLog]:
     """Check the arguments, and do the work that all candidates share."""
     log = checked_log(log)
     validate.within("propensities", log.propensities, f"[{LEAST_PROPENSITY}, 1]")
@@ -143,8 +146,13 @@ def _prepare(
         baseline=None if baseline is None else probabilities_on(log, baseline, owner="baseline"),
         model=None if reward_model is None else _predictions(log, reward_model),
         groups=groups,
+        periods=periods_of(log),
     )
-    return question, summariser
+    evidence = LogEvidence.of(log)
+    audited = AuditedLog(
+        evidence=evidence, withdrawn=audit_log(evidence), taken=log._logged_actions, read_as=[]
+    )
+    return question, summariser, audited
 
 
 def identity_of(policy: Target, *, description: str | None = None) -> PolicyIdentity:
@@ -157,9 +165,13 @@ def probabilities_on(log: Log, policy: Target, *, owner: str) -> Probabilities:
     output = _output(log, policy, owner=owner)
     probabilities = _by_row(log, owner, validate.computed(owner, output))
     if probabilities.ndim == 1:
-        like_actions = np.asarray(policy).dtype.kind in "iu" and log.n_actions == 2
-        totals = PolicyTotals(rows_like_actions=len(log) if like_actions else 0)
-        return Probabilities(logged=probabilities, every=None, totals=totals)
+        if np.asarray(policy).dtype.kind in "iu" and log.n_actions == 2:
+            raise ValueError(
+                f"{owner} holds the integers 0 and 1, which may be actions or probabilities. For "
+                "the actions that it takes, pass numpy.eye(2)[actions]. For its probabilities of "
+                "the logged actions, pass floats."
+            )
+        return Probabilities(logged=probabilities, every=None, totals=PolicyTotals())
 
     width = validate.distributions(owner, probabilities).shape[1]
     labels, columns = matched(log, policy, output, width=width, owner=owner)
@@ -173,13 +185,8 @@ def probabilities_on(log: Log, policy: Target, *, owner: str) -> Probabilities:
         columns = np.arange(log.n_actions)
 
     totals = PolicyTotals.of(labels, probabilities.sum(axis=0))
-    if isinstance(policy, Policy):
-        totals = totals.with_rows(
-            policy._fingerprint,
-            contexts=log._inputs.flat_features(),
-            outcomes=log._outcomes,
-            propensities=log.propensities,
-        )
+    if isinstance(policy, Policy) and policy._fingerprint is not None:
+        totals = totals.with_rows(policy._fingerprint, RowHashes.of(log))
     return Probabilities(
         logged=entries_at(probabilities, columns[log.actions]),
         every=ByAction(labels=labels, matrix=probabilities),

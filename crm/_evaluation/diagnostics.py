@@ -1,23 +1,24 @@
-"""Signs in a log that learning from it will go badly, or that an assumption does not hold."""
+"""Warnings. Each is about what costs a result its power, and none about whether it is valid."""
 
-from typing import cast
+from collections.abc import Collection, Hashable
 
 import numpy as np
-from scipy import sparse
 
 from crm import betting
-from crm._evaluation.guards import FALSE_ALARM
-from crm._objects.fingerprint import row_hashes
-from crm._objects.inputs import linear_scores
+from crm._evaluation.arms import Arms
+from crm._evaluation.guards import weights_fall_short
+from crm._evaluation.scores import Scoring
+from crm._evaluation.summary import PolicyTotals
+from crm._evaluation.totals import WEIGHTS, ScoreTotals
 from crm._objects.log import Log
-from crm._objects.splits import Split
-from crm._validation import Floats, Indices, Matrix, dense
+from crm._objects.wording import OptionNames
+from crm._validation import Floats, dense
 
-# Propensities that were stored with few digits can raise a mean weight nearly this far.
-_BEYOND_ROUNDING = 1.1
-_SAMPLE_ROWS = 5000
 _FEW = 30
 _FEW_RARE_OUTCOMES = 100
+_MOST_NAMES = 5
+# An allowance for rounding that is smaller than this is not worth a sentence.
+_NOTICEABLE_ROUNDING = 1.0005
 
 
 def learning_warnings(log: Log) -> list[str]:
@@ -67,22 +68,8 @@ def support_warnings(log: Log, *, weights: Floats, counts: Floats) -> list[str]:
 
 
 def certificate_warnings(log: Log, *, n_actions: int) -> list[str]:
-    """Reasons to doubt a certificate from this log, or to expect little of it."""
-    options = log._option_names
+    """Reasons to expect little of a certificate from this log."""
     found = []
-    if log.groups is None and _has_copies(log):
-        found.append(
-            "Rows with the same features repeat their action far too often. If some rows are "
-            "copies of others, the guarantee is not valid. Remove repeated event ids, and never "
-            "rows that merely have equal values. If a user has several rows, give "
-            f"{options.groups}."
-        )
-    if not log.time_ordered and _logger_changed(log, np.sort(log._independent_rows)):
-        found.append(
-            "The propensities show that the logging policy changed, or that it used more than "
-            "these features. If it learned from this log, the guarantee is not valid: give "
-            f"{options.time_order}."
-        )
     rare = min(np.count_nonzero(log.unit_rewards > 0), np.count_nonzero(log.unit_rewards < 1))
     if rare < _FEW_RARE_OUTCOMES:
         which = f"All but {rare}" if rare else "All"
@@ -95,87 +82,97 @@ def certificate_warnings(log: Log, *, n_actions: int) -> list[str]:
     return found
 
 
-def drift_warnings(log: Log, time_order: Indices) -> list[str]:
-    """Splits in time order score only the later rows, which must be like the earlier ones."""
-    # A logging policy that learns makes the outcomes rise with time, and that is no fault.
-    outcomes_drift = _trends(log.unit_rewards[time_order]) and not _logger_changed(log, time_order)
-    if not (outcomes_drift or _trends(_projection(log)[time_order])):
+def policy_warnings(
+    whose: str, policy: PolicyTotals, *, taken: Collection[Hashable], n: int
+) -> list[str]:
+    found = []
+    share = policy.unseen_share(taken, n=n)
+    if share >= 1e-6:
+        wanted = [action for action, total in policy.by_action.items() if total]
+        unseen = sorted(repr(action) for action in wanted if action not in taken)
+        names = ", ".join(unseen[:_MOST_NAMES])
+        if len(unseen) > _MOST_NAMES:
+            names += ", ..."
+        found.append(
+            f"{100 * share:.3g}% of the {whose}'s actions are never seen in the log: {names}."
+        )
+    return found
+
+
+def floor_warnings(
+    scoring: Scoring,
+    totals: ScoreTotals,
+    *,
+    least_propensity: float,
+    delta: float,
+    options: OptionNames,
+) -> list[str]:
+    """Would a floor at the least propensity in the log have halved the interval for the value?"""
+    if scoring.floor is not None or totals.n < _FEW:
+        return []
+    if scoring.discount < 1 or weights_fall_short(totals, "weight"):
+        return []
+
+    def spread(centre: float) -> float:
+        """The standard deviation of weight times (reward - centre)."""
+        square = totals.mean("squared weighted") + centre**2 * totals.mean("squared weight")
+        square -= 2 * centre * totals.mean("weight times weighted")
+        mean = totals.mean("weighted") - centre * totals.mean("weight")
+        return float(np.sqrt(max(square - mean**2, 0)))
+
+    # A margin is about a spread times the root of twice this rate. A floor adds a term of its own.
+    rate = np.log(16 / delta) / totals.n
+    value = totals.sums["weighted"] / totals.sums["weight"]
+    with_floor = 2 * spread(value) + np.sqrt(rate / 2) / least_propensity
+    if spread(0) + spread(1) < 2 * with_floor:
         return []
     return [
-        "The features or the outcomes drift with time, or the rows were sorted by them. The "
-        "guarantee rests on the later rows, and is not valid for future rows that differ from them."
+        "The bounds are wide because they allow for actions that were never logged. If by design "
+        f"every action had some least probability in every row, give it with {options.floor}."
     ]
 
 
-def features_reveal_action(log: Log, split: Split) -> bool:
-    """Does a rule that guesses the logged action have a mean weight that is provably above 1?
-
-    A learned policy may hide such a feature, by copying the logged action only where that pays.
-    """
-    rows = split.following[np.isin(split.following, log._independent_rows)][:_SAMPLE_ROWS]
-    if log.contexts is None or not len(rows):
-        return False
-    earlier = split.earlier[-_SAMPLE_ROWS:]
-    guesses = _nearest_mean(log.contexts[earlier], log.actions[earlier], log.contexts[rows])
-    weights = (guesses == log.actions[rows]) / log.propensities[rows]
-    return betting.lower_bound(weights, delta=FALSE_ALARM) > _BEYOND_ROUNDING
+def rounding_warnings(arms: Arms) -> list[str]:
+    if arms.rounding < _NOTICEABLE_ROUNDING:
+        return []
+    return [
+        "The propensities were rounded, as when 1/3 is stored as 0.33. The bounds allow for "
+        f"weights that are {100 * (arms.rounding - 1):.2g}% too large. Store them in full for "
+        "narrower ones."
+    ]
 
 
-def _nearest_mean(x: Matrix, classes: Indices, new: Matrix) -> Indices:
-    """For each new row, the class whose mean is nearest, in units of the spread within classes."""
-    x = x.astype(np.float64)
-    seen, members, counts = np.unique(classes, return_inverse=True, return_counts=True)
-    averaging = sparse.csr_array((1 / counts[members], (members, np.arange(len(members)))))
-    means = dense(cast(Matrix, averaging @ x))
-    squares = np.ravel((x * x).mean(axis=0))
-    variances = np.maximum(squares - counts @ means**2 / len(members), 1e-9 * squares + 1e-100)
-    slopes = means / variances
-    nearness = np.asarray(new @ slopes.T) - np.sum(means * slopes, axis=1) / 2
-    return np.asarray(seen[nearness.argmax(axis=1)])
+def weight_warnings(totals: ScoreTotals) -> list[str]:
+    return [
+        f"The mean {name} is {totals.mean(name):.3g} in place of 1, so the logging policy seldom "
+        f"takes some of the {whose}'s actions. The bounds allow for any outcome there."
+        for name, whose in zip(WEIGHTS, ("candidate", "baseline"), strict=True)
+        if weights_fall_short(totals, name)
+    ]
 
 
-def _logger_changed(log: Log, time_order: Indices) -> bool:
-    """Does an action's propensity differ in equal contexts, or else trend with time?"""
-    projection = _projection(log)
-    log_p = np.log(log.propensities)
-    order = np.lexsort((projection, log.actions))
-    repeated = (np.diff(projection[order]) == 0) & (np.diff(log.actions[order]) == 0)
-    if np.any(np.abs(np.diff(log_p[order]))[repeated] > 0.01):
-        return True
-    if 2 * repeated.sum() > len(log):
-        return False
-    # Contexts seldom repeat. But a fixed policy's propensities do not depend on the row number.
-    counts = np.maximum(np.bincount(log.actions), 1)
-    usual = np.bincount(log.actions, weights=log_p) / counts
-    return _trends((log_p - usual[log.actions])[time_order])
+def size_warnings(totals: ScoreTotals, *, grouped: bool, outcome: str) -> list[str]:
+    noun = "groups" if grouped else "rows"
+    effective = effective_sample_size(totals)
+    if effective < max(_FEW, totals.n / 100):
+        return [f"Few effective {noun} ({effective:,.0f}): the log cannot say much."]
+    rare = min(_effective_rows(totals.histograms[name]) for name in ("value", "shortfall"))
+    if rare >= _FEW:
+        return []
+    return [
+        f"Nearly all outcomes are at one end of the range, and the rest count as only {rare:.0f} "
+        f"effective {noun}: the log cannot show a small change in {outcome}."
+    ]
 
 
-def _projection(log: Log) -> Floats:
-    """The inputs along a random direction, where only equal inputs give equal numbers."""
-    rng = np.random.default_rng(0)
-    total = np.zeros(len(log))
-    for part in log._inputs.parts.values():
-        x = cast(Matrix, part.reshape(len(log), -1) if isinstance(part, np.ndarray) else part)
-        total += linear_scores(x, rng.normal(size=(x.shape[1], 1)))[:, 0]
-    return total
+def effective_sample_size(totals: ScoreTotals) -> float:
+    if not totals.sums["squared weight"]:
+        return 0.0
+    return float(totals.sums["weight"] ** 2 / totals.sums["squared weight"])
 
 
-def _trends(values: Floats) -> bool:
-    """Do the values rise or fall along the rows, by more than five standard errors?"""
-    trend = (values - values.mean()) * np.linspace(-1, 1, len(values))
-    return bool(abs(trend.sum()) > 5 * np.sqrt(trend @ trend) + 1e-6)
-
-
-def _has_copies(log: Log) -> bool:
-    """Do rows with one context share their action far more often than the propensities allow?"""
-    if log.available is None and log.action_features is None:
-        hashes = row_hashes(log._inputs.flat_features())
-    else:
-        hashes = row_hashes(_projection(log)[:, None])
-    order = np.random.default_rng(0).permutation(len(log))
-    order = order[np.argsort(hashes[order], kind="stable")]
-    first = order[:-1:2]
-    second = order[1::2]
-    excess = (log.actions[first] == log.actions[second]) - log.propensities[first]
-    excess = excess[hashes[first] == hashes[second]]
-    return bool(excess.sum() > 5 * np.sqrt(excess @ excess))
+def _effective_rows(counts: Floats) -> float:
+    squares = counts @ betting.KNOTS**2
+    if squares <= 0:
+        return 0.0
+    return float((counts @ betting.KNOTS) ** 2 / squares)

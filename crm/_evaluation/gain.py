@@ -1,6 +1,7 @@
 """What a report or a certificate says of the gain: its ends, its estimate and the rows it needs."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,25 +9,44 @@ from scipy.special import ndtri
 
 from crm import betting
 from crm._evaluation import intervals
-from crm._evaluation.guards import weights_stray
+from crm._evaluation.guards import weights_fall_short
 from crm._evaluation.scores import Scoring
+from crm._evaluation.timeline import Timelines
 from crm._evaluation.totals import WEIGHTS, ScoreTotals
 from crm._objects.units import Units
 
-CONTRADICTION = "The two bounds contradict each other, so neither is given."
 _POWER = 0.8
 # The factors on a log's length among which the estimate of the rows needed is found.
 _GROWTH = [1.05**step for step in range(1, 513)]
 
 
 class Gain(NamedTuple):
-    """In the user's units. If the ends crossed, one has failed, and they say nothing."""
+    """In the user's units."""
 
     lower: float
     upper: float | None = None
     estimate: float | None = None
     rows_needed: int | None = None
-    ends_crossed: bool = False
+    # If the baseline improved, the number of last rows against which the lower end holds too.
+    latest_rows: int | None = None
+
+    @property
+    def ends_crossed(self) -> bool:
+        return self.upper is not None and self.lower > self.upper
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.latest_rows is None:
+            return []
+        return [
+            "The logging policy improved, so the least gain is against its last "
+            f"{self.latest_rows:,} rows. For a narrower bound, name its last version as the "
+            "baseline."
+        ]
+
+
+def no_gain_bounds(units: Units) -> Gain:
+    return Gain(lower=-units.span, upper=units.span)
 
 
 def two_sided_gain(
@@ -34,25 +54,62 @@ def two_sided_gain(
 ) -> Gain:
     least = intervals.least_gain(scoring, totals, delta=delta)
     most = intervals.greatest_gain(scoring, totals, delta=delta)
-    ends_crossed = least > most
-    if ends_crossed:
-        least = -1.0
-        most = 1.0
-    estimate = _estimate(scoring, totals, least=least, most=most)
+    bounded = _estimate(scoring, totals, least=least, most=most)
+    if bounded is None:
+        return Gain(lower=least * units.span, upper=most * units.span)
     needed = None
-    if estimate is not None and least <= 0 <= most:
-        needed = _rows_needed(scoring, totals, gain=estimate, delta=delta, rows=rows)
+    if least <= 0 <= most:
+        needed = _rows_needed(scoring, totals, gain=bounded, delta=delta, rows=rows)
     return Gain(
         lower=least * units.span,
         upper=most * units.span,
-        estimate=None if estimate is None else estimate * units.span,
+        estimate=(bounded + _earned_by_exploring(scoring, totals)) * units.span,
         rows_needed=needed,
-        ends_crossed=ends_crossed,
     )
 
 
+def against_latest_logger(
+    gain: Gain,
+    timelines: Timelines,
+    *,
+    least_value: Callable[[float], float],
+    delta: float,
+    units: Units,
+) -> Gain:
+    """If the logging policy improved, beating its average is not enough.
+
+    ``least_value`` gives the candidate's bound at some delta. This can only lower the least gain.
+    """
+    for timeline in timelines.each:
+        latest = timeline.latest_rise(delta=delta / 2)
+        if latest is None:
+            continue
+        lower = (least_value(delta / 2) - latest.greatest_value) * units.span
+        if lower < gain.lower:
+            estimate = None if gain.estimate is None else gain.estimate - latest.rise * units.span
+            gain = Gain(lower=lower, upper=gain.upper, estimate=estimate, latest_rows=latest.rows)
+    return gain
+
+
+def snips_value(scoring: Scoring, totals: ScoreTotals) -> float | None:
+    """The estimate of the value in [0, 1], with any exploration."""
+    if not totals.sums["weight"]:
+        return None
+    own = totals.sums["weighted"] / totals.sums["weight"]
+    return float(scoring.kept * own + _earned_by_exploring(scoring, totals))
+
+
+def _earned_by_exploring(scoring: Scoring, totals: ScoreTotals) -> float:
+    if not scoring.explore:
+        return 0.0
+    return float(scoring.explore * totals.sums["uniform weighted"] / totals.sums["uniform weight"])
+
+
 def _estimate(scoring: Scoring, totals: ScoreTotals, *, least: float, most: float) -> float | None:
-    """The doubly robust estimate, unless the bounds rule it out, or else that of SNIPS."""
+    """The doubly robust estimate, unless the bounds rule it out, or else that of SNIPS.
+
+    Like the lower end, it counts exploration as earning nothing.
+    """
     sums = totals.sums
     if "modelled gain" in sums and least <= totals.mean("modelled gain") <= most:
         return totals.mean("modelled gain")
@@ -76,7 +133,7 @@ def _rows_needed(
     else:
         scores = intervals.scores_for_minus_gain(scoring, totals)
         distance = -gain - scoring.explore
-    is_suspect = scoring.discount < 1 or any(weights_stray(totals, name) for name in WEIGHTS)
+    is_suspect = scoring.discount < 1 or any(weights_fall_short(totals, name) for name in WEIGHTS)
     if distance <= 0 or is_suspect:
         return None
     variance = min(each.counts @ (each.values - each.mean) ** 2 for each in scores) / totals.n

@@ -60,8 +60,6 @@ def scores_for_minus_value(scoring: Scoring, totals: ScoreTotals) -> list[Score]
 
 def least_gain(scoring: Scoring, totals: ScoreTotals, *, delta: float, kl: float = 0) -> float:
     """The lower end of :prf:ref:`paired-gain`. Any other play counts as the reward 0."""
-    if not scoring.discount:
-        return -1.0
     bound = _bound(scoring, scores_for_gain(scoring, totals), delta=delta, kl=kl)
     if scoring.against_logger:
         bound -= (1 - scoring.discount) * max(estimated_value(scoring, totals), 0)
@@ -129,14 +127,13 @@ def estimated_value(scoring: Scoring, totals: ScoreTotals) -> float:
 
 
 def _bound(scoring: Scoring, scores: list[Score], *, delta: float, kl: float = 0) -> float:
-    bound = betting.split_stake_bound(scores, delta=delta, kl=kl, anytime=scoring.anytime)
+    nats = kl + scoring.forfeit
+    bound = betting.split_stake_bound(scores, delta=delta, kl=nats, anytime=scoring.anytime)
     return bound - scoring.slack
 
 
 def _floor_free(scoring: Scoring, totals: ScoreTotals, name: str, *, shift: float) -> Score:
-    """The score that needs no floor gets whatever stake the centres leave."""
-    share = 1 - sum(scoring.centres.values())
-    return Score.of(totals.histograms[name], shift=shift, share=share)
+    return Score.of(totals.histograms[name], shift=shift, share=scoring.floor_free_share)
 
 
 def _greatest_weight(scoring: Scoring) -> float:

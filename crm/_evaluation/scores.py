@@ -15,7 +15,8 @@ In the book's notation, the terms have these names. ``intervals`` turns their to
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -86,15 +87,26 @@ class Scoring:
     capped_shift: float = 0.0
     against_logger: bool = True
     anytime: bool = False
-    # Guards set these. A discount below 1 allows for weights that look too large, and 0 leaves
-    # bounds that say nothing. The slack widens every end.
+    # A discount below 1 allows for weights that rounding has made too large. The slack widens every
+    # end. Both come from ``guards``.
     discount: float = 1.0
     slack: float = 0.0
+    # If a part of the stake was given up, the rest must win this many more nats.
+    forfeit: float = 0.0
 
     @property
     def kept(self) -> float:
         """The book's kappa."""
         return 1 - self.explore
+
+    @property
+    def floor_free_share(self) -> float:
+        """The score that needs no floor gets whatever stake the centres leave."""
+        return 1 - sum(self.centres.values())
+
+    def without_centres(self) -> Scoring:
+        """The same bets, with only the stake that needs no floor: :prf:ref:`unknown-actions`."""
+        return replace(self, floor=None, forfeit=-math.log(self.floor_free_share))
 
     @property
     def centres(self) -> dict[Centre, float]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self, cast
@@ -20,8 +20,9 @@ from crm._evaluation.scores import (
     centred_scores,
     row_terms,
 )
+from crm._evaluation.timeline import BASELINE, CANDIDATE, Periods, Timelines
 from crm._evaluation.totals import Additive, Groups, GroupSums, ScoreTotals, Terms, Totals
-from crm._objects.fingerprint import Fingerprint, row_hashes
+from crm._objects.fingerprint import Fingerprint, RowHashes
 from crm._objects.inputs import entries_at
 from crm._objects.labels import positions
 from crm._objects.units import Units
@@ -32,33 +33,13 @@ _CHUNK_ROWS = 2**15
 
 
 @dataclass(frozen=True)
-class PropensityTotals:
-    total: float = 0.0
-    squares: float = 0.0
-    least: float = 1.0
-    n: int = 0
-
-    @classmethod
-    def of(cls, p: Floats) -> Self:
-        return cls(total=float(p.sum()), squares=float(p @ p), least=float(p.min()), n=len(p))
-
-    def __add__(self, other: PropensityTotals) -> PropensityTotals:
-        return PropensityTotals(
-            total=self.total + other.total,
-            squares=self.squares + other.squares,
-            least=min(self.least, other.least),
-            n=self.n + other.n,
-        )
-
-
-@dataclass(frozen=True)
 class PolicyTotals(Additive):
     """What the checks of a log need to know of a candidate or a baseline."""
 
     # Its total probability for each action.
     by_action: Totals = field(default_factory=Totals)
-    # The sum of the rows' hashes, and how many of its fingerprint's witnesses are among them.
-    hashes: int = 0
+    # For each sketch in its fingerprint, these rows' side of it.
+    tallies: Totals = field(default_factory=Totals)
     witnesses: int = 0
     # The rows where its probability could be mistaken for one of two actions.
     rows_like_actions: int = 0
@@ -67,24 +48,19 @@ class PolicyTotals(Additive):
     def of(cls, actions: Iterable[Hashable], amounts: ArrayLike) -> Self:
         return cls(by_action=Totals(zip(actions, np.ravel(amounts).tolist(), strict=True)))
 
-    def with_rows(
-        self,
-        fingerprint: Fingerprint | None,
-        *,
-        contexts: Matrix,
-        outcomes: Floats,
-        propensities: Floats,
-    ) -> Self:
+    def with_rows(self, fingerprint: Fingerprint, rows: RowHashes) -> Self:
         """Add what it takes to tell whether these rows trained the policy."""
-        if fingerprint is None:
-            return self
-        hashes = row_hashes(contexts, outcomes, propensities)
-        return replace(self, hashes=int(hashes.sum()), witnesses=fingerprint.witnesses_in(hashes))
+        witnesses = 0
+        if fingerprint.witnesses is not None:
+            witnesses = fingerprint.witnesses.count_in(rows.contents)
+        return replace(self, tallies=Totals(fingerprint.tallies(rows).items()), witnesses=witnesses)
 
-    def is_training_log(self, fingerprint: Fingerprint | None, *, n: int) -> bool:
-        if fingerprint is None:
-            return False
-        return fingerprint.recognises(rows=n, total=self.hashes, witnesses=self.witnesses)
+    def is_training_log(self, fingerprint: Fingerprint, *, n: int) -> bool:
+        if fingerprint.witnesses is not None:
+            if fingerprint.witnesses.are_too_many(self.witnesses, rows=n):
+                return True
+        pairs = self.tallies.items()
+        return any(fingerprint.sketches[str(name)].overlaps(tally) for name, tally in pairs)
 
     def unseen_share(self, taken: Collection[Hashable], *, n: int) -> float:
         """The probability that it gives to actions which the log never shows."""
@@ -96,15 +72,12 @@ class PolicyTotals(Additive):
 class Summary(Additive):
     """With groups, the terms stay in ``by_group`` until the last row has been seen."""
 
-    propensities: PropensityTotals = field(default_factory=PropensityTotals)
+    n: int = 0
     scores: ScoreTotals = field(default_factory=ScoreTotals)
     by_group: GroupSums = field(default_factory=GroupSums)
     candidate: PolicyTotals = field(default_factory=PolicyTotals)
     baseline: PolicyTotals = field(default_factory=PolicyTotals)
-
-    @property
-    def n(self) -> int:
-        return self.propensities.n
+    timelines: Timelines = field(default_factory=Timelines)
 
 
 class ByAction(NamedTuple):
@@ -153,6 +126,18 @@ def overlap(first: ByAction | None, second: ByAction | None) -> Floats | None:
     return np.asarray(lesser.sum(axis=1))
 
 
+def policy_timelines(
+    periods: Mapping[str, Periods],
+    rewards: Floats,
+    *,
+    candidate: Weights | None,
+    baseline: Weights | None,
+) -> Timelines:
+    given = {CANDIDATE: candidate, BASELINE: baseline}
+    weights = {role: each.values for role, each in given.items() if each is not None}
+    return Timelines.of(periods, rewards=rewards, weights=weights)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Summariser:
     """Some rows of a log, ready to score any number of candidates. Outcomes are the user's own."""
@@ -164,15 +149,20 @@ class Summariser:
     baseline: Probabilities | None
     model: Predictions | None
     groups: Groups | None
+    periods: Mapping[str, Periods]
 
     def summarise(self, candidate: Probabilities) -> Summary:
         own = self._weights(candidate)
         rival = None
-        summary = Summary(propensities=self._propensity_totals, candidate=candidate.totals)
+        summary = Summary(n=len(self.outcomes), candidate=candidate.totals)
         if self.baseline is not None:
             shared = overlap(candidate.every, self.baseline.every)
             rival = self._baseline_weights._replace(overlap=shared)
             summary = replace(summary, baseline=self.baseline.totals)
+        if self.periods:
+            rewards = self.units.unit_rewards(self.outcomes)
+            timelines = policy_timelines(self.periods, rewards, candidate=own, baseline=rival)
+            summary = replace(summary, timelines=timelines)
 
         if self.groups is not None:
             terms = self._terms(self.outcomes, own, rival)
@@ -183,10 +173,6 @@ class Summariser:
             rival_there = None if rival is None else rival.at(rows)
             scores += self._totals(self.outcomes[rows], own.at(rows), rival_there)
         return replace(summary, scores=scores)
-
-    @cached_property
-    def _propensity_totals(self) -> PropensityTotals:
-        return PropensityTotals.of(self.propensities)
 
     @cached_property
     def _baseline_weights(self) -> Weights:

@@ -129,7 +129,8 @@ class GroupSums:
     def _merged(self) -> _GroupTable:
         every_id = np.concatenate([part.ids for part in self.parts])
         every_sum = np.hstack([part.sums for part in self.parts])
-        ids, members = np.unique(every_id, return_inverse=True)
+        # Asking for the index selects a stable sort. NumPy 2.4's other one can crash on text.
+        ids, _, members = np.unique(every_id, return_index=True, return_inverse=True)
         return _GroupTable(ids=ids, sums=np.array([np.bincount(members, row) for row in every_sum]))
 
     def means(self) -> Terms:

@@ -48,6 +48,8 @@ class UserLearner:
                     "learner returned a policy that was trained on the whole log, which would "
                     "void the certificate. It must fit the log that it is handed."
                 )
+            # Each stage's sketch of its rows would only add to what the file tells of them.
+            model = model._with(_fingerprint=None)
         else:
             # The learner may refit this very object next time. What cannot be copied is kept as
             # it is, and check_unchanged notices if it changes.

@@ -82,6 +82,7 @@ class FiniteBandit:
             propensities=propensities,
             rewards=rng.random(n) < self.mean_rewards[contexts, actions],
             n_actions=n_actions,
+            non_adaptive=True,
         )
 
     def _risk_under(self, policy: ArrayLike, rewards: Floats) -> Numbers:

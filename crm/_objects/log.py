@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crm import _validation as validate
+from crm._objects.hashes import Hashes, label_hashes
 from crm._objects.inputs import Inputs
 from crm._objects.labels import Actions, positions
 from crm._objects.units import Units
@@ -46,6 +47,10 @@ class Log:
             policy may have learned from earlier rows, so that every split follows time:
             :prf:ref:`adaptive-logs`. Any two rows may be split, so sorting by day is not enough.
             If only the day is known, use :func:`learn_table` with ``time``.
+        non_adaptive: Whether neither the logging policy nor the number of rows depended on any
+            outcome in the log. A certified fit shuffles the rows, so it needs this, or
+            ``time_ordered``, or a logging policy that is plainly fixed: one that gives each action
+            one propensity, or is uniform over the available actions, or is passed to it.
         available: A (rows, actions) matrix of Booleans, if the actions on offer differ by row.
             Pass the same to a policy's ``predict_proba``, and it chooses only among them.
             A frame's columns are matched to ``action_labels``.
@@ -73,14 +78,22 @@ class Log:
     action_labels: tuple[Hashable, ...] | None
     value_range: tuple[float, float]
     time_ordered: bool
+    non_adaptive: bool
     available: Bools | None
     action_features: Dense | None
     min_propensity: float | None
     groups: Indices | None
     # The contexts as they were given, if that was a frame. Only a foreign model reads them.
     _context_frame: Any = field(default=None, init=False)
-    # A log that was read from a table has other names for its options.
+    # Whether the list of actions was given, and not read off the rows.
+    _actions_declared: bool = field(default=False, init=False)
+    # The hash of each group's own id, by which a policy can recognise the groups that trained it.
+    _group_hashes: Hashes | None = field(default=None, init=False)
+    # A log that was read from a table has other names for its options. It may also have times that
+    # put its rows in order, and the hashes of its columns of ids and times.
     _option_names: OptionNames = field(default=OptionNames(), init=False)
+    _times: Floats | None = field(default=None, init=False)
+    _row_keys: dict[str, Hashes] | None = field(default=None, init=False)
 
     def __init__(
         self,
@@ -94,6 +107,7 @@ class Log:
         action_labels: Iterable[Hashable] | None = None,
         value_range: tuple[float, float] = (0, 1),
         time_ordered: bool = False,
+        non_adaptive: bool = False,
         available: ArrayLike | None = None,
         action_features: ArrayLike | None = None,
         min_propensity: float | None = None,
@@ -111,6 +125,8 @@ class Log:
         )
         if n_actions is None and labels is None:
             n_actions = next(iter(_widths(inputs).values()), None)
+        is_declared = n_actions is not None or labels is not None
+        group_ids, group_numbers = _numbered_groups(groups)
         indices, n_actions = _action_indices(actions, labels=labels, n_actions=n_actions)
 
         vars(self).update(
@@ -125,8 +141,11 @@ class Log:
             action_labels=labels,
             value_range=value_range,
             time_ordered=time_ordered,
+            non_adaptive=validate.flag("non_adaptive", non_adaptive),
             min_propensity=checked_floor(min_propensity),
-            groups=_group_numbers(groups),
+            groups=group_numbers,
+            _group_hashes=None if groups is None else label_hashes(group_ids),
+            _actions_declared=is_declared,
         )
         if getattr(contexts, "columns", None) is not None:
             vars(self).update(_context_frame=contexts)
@@ -220,10 +239,10 @@ class Log:
 
     @property
     def _independent_rows(self) -> Indices:
-        """Every row, or the first of each group. Tests of a log's honesty use only these."""
+        """Every row, or one at random from each group. Tests of a log use only these."""
         if self.groups is None:
             return np.arange(len(self))
-        return np.unique(self.groups, return_index=True)[1]
+        return np.sort(drawn_rows(self.groups, lots=np.random.default_rng(0).random(len(self))))
 
     def _subset(self, rows: Indices) -> Self:
         """These rows alone, in this order. The result holds nothing of any other row."""
@@ -235,8 +254,11 @@ class Log:
         return self._altered(
             contexts=None if self.contexts is None else self.contexts[rows],
             action_features=None if self.action_features is None else self.action_features[rows],
-            groups=None if self.groups is None else _group_numbers(self.groups[rows]),
+            groups=None if self.groups is None else _numbered_groups(self.groups[rows])[1],
             _context_frame=None,
+            _group_hashes=None,
+            _times=None,
+            _row_keys=None,
             **columns,
         )
 
@@ -273,6 +295,12 @@ def floor_faults(
     }
 
 
+def drawn_rows(groups: Indices, *, lots: Floats) -> Indices:
+    """For each group, its row with the least lot. The first row would depend on a file's order."""
+    order = np.lexsort((lots, groups))
+    return order[np.flatnonzero(np.diff(groups[order], prepend=-1))]
+
+
 def _widths(inputs: Inputs) -> dict[str, int]:
     """The number of actions in each part that has a column for each."""
     return {name: part.shape[1] for name, part in inputs.parts.items() if name != "contexts"}
@@ -297,18 +325,20 @@ def _checked_propensities(propensities: ArrayLike, shape: tuple[int, ...]) -> Fl
     return validate.frozen(values)
 
 
-def _group_numbers(groups: ArrayLike | None) -> Indices | None:
+def _numbered_groups(groups: ArrayLike | None) -> tuple[list[Any], Indices | None]:
+    """The distinct ids, and each row's position among them."""
     if groups is None:
-        return None
+        return [], None
     # A list of text with a NaN in it would otherwise turn the NaN into text too.
     ids = np.asarray(groups, dtype=object if isinstance(groups, list) else None)
     try:
         # Only a missing id differs from itself.
         validate.require("groups", ids, ids == ids, "name a group")
-        _, numbers = np.unique(ids, return_inverse=True)
+        # Asking for the index selects a stable sort. NumPy 2.4's other one can crash on text.
+        distinct, _, numbers = np.unique(ids, return_index=True, return_inverse=True)
     except TypeError:
         raise ValueError("groups must be all text or all numbers, with none missing") from None
-    return validate.frozen(numbers.reshape(ids.shape))
+    return distinct.tolist(), validate.frozen(numbers.reshape(ids.shape))
 
 
 def _action_indices(

@@ -99,7 +99,8 @@ class Policy(ABC):
             raise ValueError("action_labels must be text or numbers for a policy to be saved")
         header: Header = {"kind": kind, "action_labels": self.action_labels}
         if self._fingerprint is not None:
-            header["fingerprint"] = asdict(self._fingerprint)
+            sketches = self._fingerprint.sketches
+            header["sketches"] = {name: asdict(sketch) for name, sketch in sketches.items()}
         if self.certificate is not None:
             header["units"] = asdict(self.certificate.units)
             header["certificate"] = self.certificate.to_dict()
@@ -157,26 +158,28 @@ class Certificate(Result):
             only the greatest possible reward.
         gain_lower: With its own probability ``1 - delta``, the policy improves on the baseline by
             at least this. Positive is better, for costs too. If the baseline is a logging policy
-            that changed, the gain is over its average in the scored rows, not its last version.
+            that changed, it is as in a :class:`Report`, for the scored rows.
         gain_over_constant_lower: With its own probability ``1 - delta``, the policy improves on
-            the best of the log's actions, taken always, by at least this. Declare any action that
-            the log might not show. Unless it is positive, personalising has not been shown to
-            help. It is None with action features. The methods ``"pac-bayes"`` and
-            ``"london-sandler"`` leave it None too, with the next four entries.
+            the best of the log's actions, taken always, by at least this. Unless it is positive,
+            personalising has not been shown to help. It is None with action features, and if the
+            actions were not declared and the log might not show them all. The methods
+            ``"pac-bayes"`` and ``"london-sandler"`` leave it None too, with the next four entries.
         best_action: Among the single actions that the policy was not shown to beat, if there are
             any, the label of the one that looks best. If a table was learned from with no features,
             it is the action that the policy takes, and the entry above is None.
         with_available: Whether the log listed each row's available actions. A single action then
             stands for uniform play wherever it is not available.
-        gain_upper: As in a :class:`Report`, with exploration counted as the best outcome.
-        gain_estimate: As in a :class:`Report`, with exploration counted as the worst outcome.
+        gain_upper: As in a :class:`Report`, with exploration counted as the best outcome unless
+            the log has a floor.
+        gain_estimate: As in a :class:`Report`.
+        value_estimate: The policy's mean reward or cost in the scored rows, by SNIPS.
         rows_needed: As in a :class:`Report`, supposing that the policy gets no better.
         baseline: What the policy was compared with.
         groups: The number of groups, or None. With groups, each mean is over the groups' means.
         action_shares: Each action's mean probability, in a sample of the log's rows.
         feature_importances: For each feature, the share of decisions that change if it is
-            shuffled. It is empty with action features, with over 100 features, and for the
-            methods ``"pac-bayes"`` and ``"london-sandler"``.
+            shuffled. It is empty unless personalising was shown to help, and with over 100
+            features.
         estimate: The estimate from which the bound starts. It can leave the range.
         terms: The parts of the bound. ``margin`` is the distance from the estimate to the
             bound on ``rows`` rows, where the logarithm of the wealth must reach ``confidence + kl
@@ -188,9 +191,10 @@ class Certificate(Result):
         n: The number of rows in the log.
         method: The method that was used.
         delta: The chance that a guarantee may fail.
-        withdrawn: None, or the reason why no guarantee is given.
+        withdrawn: As in a :class:`Report`.
+        read_as: As in a :class:`Report`.
         assumptions: What must be true of the log. Nothing in the log can confirm it.
-        warnings: Reasons to doubt the log, or to expect little from it.
+        warnings: Reasons to expect little from the log. None is a reason to doubt the bounds.
     """
 
     policy: Policy
@@ -200,16 +204,17 @@ class Certificate(Result):
     method: str
     gain_over_constant_lower: float | None = None
     best_action: str | None = None
+    value_estimate: float | None = None
     with_available: bool = False
     action_shares: dict[str, float] = field(default_factory=dict)
     feature_importances: dict[str, float] = field(default_factory=dict)
 
     def _findings(self) -> list[Line]:
-        source = f"{self.method}, on {self.terms['rows']:,} rows"
-        lines = [("Estimate", f"{self.units.text(self.estimate)} ({source})")]
+        if self.withdrawn:
+            return self._withdrawal_lines()
+        lines = [("Estimate", self._estimates())]
         if self.method == "london-sandler":
             lines += wording.theorem_lines(self.terms)
-        lines.append(("Margin", wording.margin(self.units, self.terms)))
         guarantee = wording.one_sided(
             self.units,
             lower=self.lower,
@@ -219,11 +224,28 @@ class Certificate(Result):
         )
         lines.append(("Guarantee", guarantee))
         lines += self._gain_lines("the learned policy")
-        return lines + self._tailoring_lines() + self._behaviour_lines()
+        lines += self._tailoring_lines()
+        bounds = [self.lower, self.gain_lower, self.gain_upper, self.gain_over_constant_lower]
+        count = sum(bound is not None for bound in bounds)
+        lines.append(("Together", wording.together(count, self.delta)))
+        return lines + self._behaviour_lines()
+
+    def _estimates(self) -> str:
+        baseline_value = None
+        if self.value_estimate is not None and self.gain_estimate is not None:
+            rise = -self.gain_estimate if self.units.costs else self.gain_estimate
+            baseline_value = self.value_estimate - rise
+        return wording.learned_estimate(
+            self.units,
+            value=self.estimate if self.value_estimate is None else self.value_estimate,
+            baseline=self.baseline,
+            baseline_value=baseline_value,
+            rows=self.terms["rows"],
+        )
 
     def _tailoring_lines(self) -> list[Line]:
         margin = self.gain_over_constant_lower
-        if margin is None or self.withdrawn:
+        if margin is None:
             return []
         if margin <= 0:
             return [("Tailoring", wording.single_action_may_do(self.best_action))]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from crm._objects import display, wording
@@ -32,6 +32,7 @@ class Result(ABC):
     rows_needed: int | None = None
     groups: int | None = None
     withdrawn: str | None = None
+    read_as: list[str] = field(default_factory=list)
 
     @property
     def verdict(self) -> str:
@@ -50,7 +51,7 @@ class Result(ABC):
         >>> crm.evaluate(log, log.propensities).to_dict()["n"]
         2000
         """
-        names = [field.name for field in fields(self) if field.name not in ("policy", "units")]
+        names = [each.name for each in fields(self) if each.name not in ("policy", "units")]
         return {name: copy.copy(getattr(self, name)) for name in [*names, "verdict"]}
 
     def __repr__(self) -> str:
@@ -68,15 +69,16 @@ class Result(ABC):
 
     def _framed(self, findings: list[Line], warnings: list[str]) -> list[Line]:
         """Some findings, between what was read and what must be kept in mind."""
-        lines = wording.log_lines(self.units, n=self.n, mean=self.logged_mean, groups=self.groups)
+        lines = wording.log_lines(
+            self.units, n=self.n, mean=self.logged_mean, groups=self.groups, read_as=self.read_as
+        )
         lines += findings
-        lines.append(("Assumes", "; ".join(self.assumptions)))
+        if not self.withdrawn:
+            lines.append(("Assumes", "; ".join(self.assumptions)))
         lines += [("Warning", text) for text in warnings]
         return lines
 
     def _gain_lines(self, subject: str) -> list[Line]:
-        if self.withdrawn:
-            return [("Verdict", "none")]
         lines = []
         if self.gain_upper is not None:
             gain = wording.gain(
@@ -89,8 +91,12 @@ class Result(ABC):
             lines.append(("Gain", gain))
         lines.append(("Verdict", self._verdict_on(subject)))
         if self.rows_needed is not None:
-            lines.append(("Needs", wording.rows_needed(self.rows_needed)))
+            is_better = self.gain_estimate is not None and self.gain_estimate > 0
+            lines.append(("Needs", wording.rows_needed(self.rows_needed, is_better=is_better)))
         return lines
+
+    def _withdrawal_lines(self) -> list[Line]:
+        return [("Guarantee", "none"), ("Because", str(self.withdrawn))]
 
     def _verdict_on(self, subject: str) -> str:
         if self.verdict == "better":
@@ -123,7 +129,8 @@ class Report(Result):
         upper: Its upper end.
         gain_lower: With its own probability ``1 - delta``, the candidate improves on the baseline
             by at least this. Positive is better, for costs too. If the baseline is a logging
-            policy that changed, the gain is over its average in the log, not its last version.
+            policy that changed, the gain is over its average in the log. In a time-ordered log
+            that shows it improving, this bound is lowered to hold against its last rows too.
         gain_upper: With its own probability ``1 - delta``, the gain is at most this.
         gain_estimate: The doubly robust estimate of the gain, if there is one and the bounds allow
             it. Otherwise, the difference by SNIPS.
@@ -134,9 +141,11 @@ class Report(Result):
         anytime: Whether the bounds hold at every length of the log at once.
         n_candidates: After :func:`compare`, the number of candidates whose bounds all hold
             together with probability ``1 - delta``. Otherwise None.
-        withdrawn: None, or the reason why no guarantee is given.
+        withdrawn: None, or why no guarantee is given and what to do. The bounds are then the ends
+            of the range, which say nothing.
+        read_as: How the table's cells were taken, where that could be in doubt.
         assumptions: What must be true of the log and the candidate.
-        warnings: Reasons why the log may not be able to answer.
+        warnings: Reasons why the bounds are wide. None is a reason to doubt them.
     """
 
     gain_upper: float
@@ -179,13 +188,15 @@ class Report(Result):
         )
         lines.append(("Estimate", estimates))
         if self.withdrawn:
-            guarantee = "none"
-        else:
-            guarantee = wording.interval(
-                self.units, lower=self.lower, upper=self.upper, confidence=self._confidence
-            )
+            return lines + self._withdrawal_lines()
+        guarantee = wording.interval(
+            self.units, lower=self.lower, upper=self.upper, confidence=self._confidence
+        )
         lines.append(("Guarantee", guarantee))
-        return lines + self._gain_lines(self.candidate or "the candidate")
+        lines += self._gain_lines(self.candidate or "the candidate")
+        if self.n_candidates is None:
+            lines.append(("Together", wording.together(3, self.delta)))
+        return lines
 
     def _table_row(self) -> list[str]:
         """Its estimate, interval, gain and verdict, as a comparison shows them."""
@@ -199,8 +210,11 @@ class Report(Result):
         return [estimate, interval, gain, self.verdict]
 
     def _is_clearly_better_than(self, other: Report) -> bool:
-        if self.withdrawn or other.withdrawn:
-            return False
+        # The paired gain is narrower than two intervals side by side.
+        if other._is_baseline and self.verdict == "better":
+            return True
+        if self._is_baseline and other.verdict == "worse":
+            return True
         if self.units.costs:
             return self.upper < other.lower
         return self.lower > other.upper
@@ -239,22 +253,31 @@ class Comparison(dict[str, Report]):
 
     def _lines(self) -> list[Line]:
         best, *others = self.values()
-        lines = [("Baseline", best.baseline), ("Guarantee", f"every interval, {best._confidence}")]
-        if others:
+        standing = [report for report in self.values() if not report.withdrawn]
+        lines = [("Baseline", best.baseline)]
+        if not standing:
+            lines.append(("Guarantee", "none"))
+        else:
+            lines.append(("Guarantee", f"every interval, {best._confidence}"))
+        # A candidate with no guarantee may be the best or the worst.
+        if others and len(standing) == len(self):
             is_clear = all(best._is_clearly_better_than(other) for other in others)
             lines.append(("Ranking", wording.ranking(next(iter(self)), is_clear=is_clear)))
-        return best._framed(lines, self._warnings())
+        reasons = {name: [each.withdrawn] for name, each in self.items() if each.withdrawn}
+        lines += [("Because", text) for text in self._each_once(reasons)]
+        warnings = self._each_once({name: each.warnings for name, each in self.items()})
+        return (standing[0] if standing else best)._framed(lines, warnings)
 
-    def _warnings(self) -> list[str]:
-        """Each warning once, with the candidates that it is for unless it is for all."""
+    def _each_once(self, texts: dict[str, list[str]]) -> list[str]:
+        """Each of the candidates' texts, with those that it is for unless it is for all."""
         candidates: dict[str, list[str]] = {}
-        for name, report in self.items():
-            for text in report.warnings:
+        for name, own in texts.items():
+            for text in own:
                 candidates.setdefault(text, []).append(repr(name))
-        warnings = []
+        found = []
         for text, names in candidates.items():
             if len(names) == len(self):
-                warnings.append(text)
+                found.append(text)
             else:
-                warnings.append(f"For {', '.join(names)}: {text}")
-        return warnings
+                found.append(f"For {', '.join(names)}: {text}")
+        return found

@@ -9,27 +9,13 @@ from crm._objects.units import Units
 
 LOGGER = "the logged policy"
 
-# These are reasons for giving no guarantee.
-TRAINED_HERE = (
-    "The policy was trained on rows of this same log, so these figures are not a valid "
-    "certificate. Use the one that it was learned with, or a fresh log."
-)
-IMPOSSIBLE_WEIGHTS = (
-    "No guarantee is given, because the mean weight is provably above 1. The propensities are "
-    "suspect: rounding, such as 1/3 stored as 0.33, does this. So does a feature that reveals the "
-    "action, or a policy that was fitted to the rows that score it."
-)
-
 # These are assumptions.
 GROUPED = (
-    "independent groups, from the same source as future ones, in which no action changes the "
-    "number of rows or another row's context, propensities or outcome; a logging policy that did "
-    "not learn from this log"
+    "independent groups, like future ones",
+    "no action affects a group's other rows",
+    "a logging policy that did not learn",
 )
-DRAWN_INDEPENDENTLY = (
-    "contexts and outcomes drawn independently, from the same source as future ones"
-)
-OFFERS = "available actions that no earlier action changed, and that the policy is always told"
+INDEPENDENT = "independent visitors, like future ones"
 
 _MOST_LISTED = 6
 
@@ -42,6 +28,13 @@ class OptionNames:
     available: str = "available="
     groups: str = "groups="
     time_order: str = "time_ordered=True"
+    non_adaptive: str = "non_adaptive=True"
+    actions: str = "n_actions= or action_labels="
+    split: str = "each row its own action's probability"
+    one_action: str = "one minus that number in the other action's rows"
+    # Only a table has columns of ids. The first is a pattern, which takes the name of one.
+    group_by: str = "groups="
+    independent_rows: str = ""
 
 
 def floor_hint(options: OptionNames) -> str:
@@ -54,10 +47,7 @@ def floor_hint(options: OptionNames) -> str:
 def floor_assumptions(floor: float | None) -> list[str]:
     if floor is None:
         return []
-    return [
-        f"every available action had a probability of at least {floor:.6g} in every row, by design",
-        "policies that keep to those actions",
-    ]
+    return [f"a probability of at least {floor:.6g} for every available action, by design"]
 
 
 def counted(number: int, noun: str) -> str:
@@ -81,10 +71,13 @@ def ends(units: Units, lower: float, upper: float, *, between: str) -> str:
     return f"{units.text(lower, 'down')} {between} {units.text(upper, 'up')}"
 
 
-def log_lines(units: Units, *, n: int, mean: float, groups: int | None) -> list[Line]:
+def log_lines(
+    units: Units, *, n: int, mean: float, groups: int | None, read_as: list[str]
+) -> list[Line]:
     better = "lower" if units.costs else "higher"
     summary = f"{counted(n, 'row')}, mean {units.name} {units.text(mean)}"
     lines = [("Log", f"{summary} (range {units.low:g} to {units.high:g}; {better} is better)")]
+    lines += [("Read", text) for text in read_as]
     if groups is not None:
         meaning = "every mean and guarantee is for the mean group, however many rows each has"
         lines.append(("Groups", f"{groups:,}; {meaning}"))
@@ -137,43 +130,40 @@ def undecided(*, subject: str, baseline: str) -> str:
 
 
 def better(units: Units, *, subject: str, baseline: str, margin: float) -> str:
-    text = f"{subject} is better: it beats {baseline} by at least {units.text(margin, 'down')}"
-    if baseline == LOGGER:
-        text += (
-            " (if that policy changed, this is its average over the scored rows, and today's may "
-            "be better)"
-        )
-    return text
+    return f"{subject} is better: it beats {baseline} by at least {units.text(margin, 'down')}"
 
 
 def worse(units: Units, *, subject: str, baseline: str, margin: float) -> str:
     shortfall = units.text(margin, "down")
-    text = f"{subject} is worse: it falls short of {baseline} by at least {shortfall}"
-    if baseline == LOGGER:
-        text += " (if that policy changed, this is its average over the scored rows)"
-    return text
+    return f"{subject} is worse: it falls short of {baseline} by at least {shortfall}"
 
 
-def rows_needed(rows: int) -> str:
+def rows_needed(rows: int, *, is_better: bool) -> str:
+    verdict = "better" if is_better else "worse"
     return (
-        f"an estimated {rows:,} rows in a new log, to decide four times in five if the gain is as "
-        "estimated. This is no guarantee."
+        f"about {rows:,} rows in a new log, to show four times in five that it is {verdict}, if "
+        "the gain is as estimated"
     )
+
+
+def together(bounds: int, delta: float) -> str:
+    percent = max(100 - 100 * bounds * Decimal(repr(delta)), Decimal(0)).normalize()
+    return f"these {bounds} statements all hold with {percent:f}% confidence"
+
+
+def learned_estimate(
+    units: Units, *, value: float, baseline: str, baseline_value: float | None, rows: float
+) -> str:
+    if baseline_value is None:
+        return f"{units.text(value)}, on {rows:,} rows"
+    against = f"against {units.text(baseline_value)} for {baseline}"
+    return f"{units.text(value)}, {against} on the same {rows:,} rows"
 
 
 def ranking(name: str, *, is_clear: bool) -> str:
     if is_clear:
         return f"{name!r} has the best estimate, and is better than every other candidate"
     return f"{name!r} has the best estimate, and is not shown to beat every other candidate"
-
-
-def margin(units: Units, terms: Mapping[str, float]) -> str:
-    names = {"confidence": "confidence", "kl": "KL", "choices": "choices"}
-    nats = [f"{terms[term]:.1f} for {name}" for term, name in names.items() if terms[term]]
-    text = f"{units.text(terms['margin'])} for chance (nats: {', '.join(nats)})"
-    if terms["explore"]:
-        text += f", {units.text(terms['explore'])} for exploring"
-    return text
 
 
 def theorem_lines(terms: Mapping[str, float]) -> list[Line]:

@@ -11,13 +11,13 @@ from crm._learning.own import LearnerLike
 from crm._objects.policy import Certificate, Policy
 from crm._objects.progress import progress_line
 from crm._objects.results import Comparison, Report
-from crm._tool.log_options import LogOptions
+from crm._tool.log_options import LogOptions, Target
 
 
 def evaluate_table(
     table: Any,
     *,
-    target: str | None = None,
+    target: Target | None = None,
     target_action: str | None = None,
     uniform: int | None = None,
     policy: Policy | None = None,
@@ -36,7 +36,8 @@ def evaluate_table(
         table: A pandas, Polars or Dask frame, a PyArrow table, or the path of a file or folder, or
             a list of paths. Files may be CSV, TSV, JSON Lines or Parquet, and may be compressed.
             A name such as ``context.device`` reads a nested value.
-        target: The column with the candidate's probability of the logged action.
+        target: The column with the candidate's probability of the logged action. Or a dict with
+            each action's probability, as for ``propensity``.
         target_action: The column with the action that a deterministic candidate would take.
         uniform: The number of actions of a uniform candidate. With ``available``, it is the number
             in all, and the candidate is uniform over each row's available actions.
@@ -85,7 +86,7 @@ def evaluate_table(
 def compare_table(
     table: Any,
     *,
-    target: Iterable[str] = (),
+    target: Iterable[Target] = (),
     target_action: Iterable[str] = (),
     uniform: int | None = None,
     policy: Mapping[str, Policy] | None = None,
@@ -199,7 +200,7 @@ def learn_table(
 
 
 def _listed(argument: str, given: Iterable[Any], *, of: str = "column names") -> list[Any]:
-    if isinstance(given, str):
+    if isinstance(given, str | Mapping):
         return [given]
     if not isinstance(given, Iterable):
         raise ValueError(f"{argument} must be a list of {of}")

@@ -10,6 +10,8 @@ from scipy import sparse
 
 from crm._evaluation.report import PolicyIdentity
 from crm._evaluation.summary import ByAction, PolicyTotals, Probabilities
+from crm._objects.fingerprint import RowHashes
+from crm._objects.hashes import Hashes, label_hashes, row_hashes
 from crm._objects.inputs import entries_at
 from crm._objects.policy import Policy
 from crm._tool.batches import Batch, Faults
@@ -17,8 +19,9 @@ from crm._tool.columns import LogColumns, Rows
 from crm._tool.features import encoded
 from crm._tool.names import Labels, label, listing
 from crm._tool.offers import Offers
+from crm._tool.per_action import PerAction
 from crm._tool.policy import TablePolicy
-from crm._tool.predict import offered_among
+from crm._validation import Bools, Floats, Matrix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +34,8 @@ class LogBatch:
     faults: Faults
     # The rows with something that a policy's encoding lacks, counted by what to say of them.
     unknown: Counter[str] = field(default_factory=Counter)
+    # The hashes of the batch's ids and times, by the keys of their columns.
+    keys: dict[str, Hashes] = field(default_factory=dict)
     # A baseline and a reward model need the probabilities of all the actions.
     needs_every_action: bool = True
 
@@ -54,6 +59,10 @@ class Candidate(ABC):
         """The numeric columns among those that it reads, each with a hint for a bad cell."""
         return {}
 
+    @property
+    def read_as(self) -> list[str]:
+        return []
+
     @abstractmethod
     def probabilities(self, part: LogBatch) -> Probabilities: ...
 
@@ -71,6 +80,10 @@ class ProbabilityColumn(Candidate):
     def numbers(self) -> dict[str, str]:
         return {self.name: " For labels, use --target-action."}
 
+    @property
+    def read_as(self) -> list[str]:
+        return [f"column {self.name!r} as the candidate's probability of each row's logged action"]
+
     def probabilities(self, part: LogBatch) -> Probabilities:
         logged = part.rows.numbers[self.name]
         hint = "It must be the candidate's probability of the logged action."
@@ -78,6 +91,51 @@ class ProbabilityColumn(Candidate):
         like_actions = set(part.rows.actions.names) <= {"0", "1"} and np.isin(logged, (0, 1)).all()
         totals = PolicyTotals(rows_like_actions=len(logged) if like_actions else 0)
         return Probabilities(logged=logged, every=None, totals=totals)
+
+
+@dataclass(frozen=True)
+class ProbabilityColumns(Candidate):
+    """A probability for each action."""
+
+    given: PerAction
+
+    @property
+    def identity(self) -> PolicyIdentity:
+        return PolicyIdentity(f"the policy with {self.given.description}")
+
+    @property
+    def reads(self) -> list[str]:
+        return self.given.columns
+
+    @property
+    def numbers(self) -> dict[str, str]:
+        return dict.fromkeys(self.given.columns, "")
+
+    def probabilities(self, part: LogBatch) -> Probabilities:
+        given = self.given
+        matrix = given.matrix(part.batch, part.rows.numbers, part.faults)
+        logged = given.of_logged(matrix, part.rows.actions)
+        labels = list(given.labels)
+        if len(labels) == 1:
+            others = [name for name in part.columns.declared or () if name not in labels]
+            if len(others) != 1:
+                return Probabilities(logged=logged, every=None, totals=PolicyTotals())
+            labels += others
+            matrix = np.column_stack([matrix, 1 - matrix])
+        totals = matrix.sum(axis=1, keepdims=True)
+        if np.any(np.abs(totals - 1) > given.slack):
+            raise ValueError(f"target must sum to 1 in each row; got {totals.min():.6g}")
+        # Probabilities that were rounded are those of the nearest true policy.
+        matrix = matrix / totals
+        if part.rows.offers is not None:
+            lost = np.any((matrix > 0) & ~part.rows.offers.mask(labels), axis=1)
+            rule = "list every action that the target may take"
+            part.faults.note(part.batch, str(part.columns.available), lost, rule, "")
+        return Probabilities(
+            logged=entries_at(matrix, part.rows.actions.positions_in(labels)),
+            every=ByAction(labels=labels, matrix=matrix),
+            totals=PolicyTotals.of(labels, matrix.sum(axis=0)),
+        )
 
 
 class ActionColumn(Candidate):
@@ -183,14 +241,8 @@ class Learned(Candidate):
         rows = part.rows
         labels = self.policy._labels
         mask = None
-        if rows.offers is not None and part.columns.available is not None:
-            mask = offered_among(
-                labels,
-                rows.offers,
-                batch=part.batch,
-                column=part.columns.available,
-                faults=part.faults,
-            )
+        if rows.offers is not None:
+            mask = rows.offers.mask(labels)
         contexts = encoded(
             encoder=self.policy.encoder,
             batch=part.batch,
@@ -203,18 +255,40 @@ class Learned(Candidate):
             return Probabilities(
                 logged=np.zeros(len(part.batch)), every=None, totals=PolicyTotals()
             )
-        matrix = self.policy.mixture.predict_proba(contexts, available=mask)
-        totals = PolicyTotals.of(labels, matrix.sum(axis=0)).with_rows(
-            self.policy._fingerprint,
-            contexts=contexts,
-            outcomes=rows.outcomes,
-            propensities=rows.propensities,
-        )
-        return Probabilities(
-            logged=entries_at(matrix, rows.actions.positions_in(labels)),
-            every=ByAction(labels=labels, matrix=matrix),
-            totals=totals,
-        )
+        if mask is None or mask.any(axis=1).all():
+            matrix = self.policy.mixture.predict_proba(contexts, available=mask)
+            every = ByAction(labels=labels, matrix=matrix)
+            logged = entries_at(matrix, rows.actions.positions_in(labels))
+        else:
+            every, logged = self._with_unknown_actions(contexts, mask, rows)
+        totals = PolicyTotals.of(every.labels, every.matrix.sum(axis=0))
+        if self.policy._fingerprint is not None:
+            hashes = RowHashes(
+                contents=row_hashes(contexts, rows.outcomes, rows.propensities),
+                actions=label_hashes(rows.actions.names)[rows.actions.indices],
+                keys=part.keys,
+            )
+            totals = totals.with_rows(self.policy._fingerprint, hashes)
+        return Probabilities(logged=logged, every=every, totals=totals)
+
+    def _with_unknown_actions(
+        self, contexts: Matrix, mask: Bools, rows: Rows
+    ) -> tuple[ByAction, Floats]:
+        """A row that lists none of its actions is served with any action that the row does list."""
+        assert rows.offers is not None
+        labels = self.policy._labels
+        is_unknown = np.asarray(~mask.any(axis=1))
+        matrix = self.policy.mixture.predict_proba(contexts, available=mask | is_unknown[:, None])
+        matrix[is_unknown] = 0
+        uniform = _uniform_over(rows.offers)
+        assert uniform.every is not None
+        known = set(labels)
+        new = [name for name in rows.offers.names if name not in known]
+        others = sparse.csr_array(uniform.every.over(new) * is_unknown[:, None])
+        whole = sparse.hstack([sparse.csr_array(matrix), others], format="csr")
+        logged = entries_at(matrix, rows.actions.positions_in(labels))
+        every = ByAction(labels=labels + new, matrix=whole)
+        return every, np.where(is_unknown, uniform.logged, logged)
 
 
 def always(action: Hashable, *, argument: str, columns: LogColumns) -> Always:

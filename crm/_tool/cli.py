@@ -22,7 +22,7 @@ from crm._tool.api import compare_table, evaluate_table, learn_table
 from crm._tool.example import write_shop_log
 from crm._tool.load import load_policy
 from crm._tool.log_options import LogOptions
-from crm._tool.options import parser
+from crm._tool.options import parse
 from crm._tool.plot import check_file, plot
 from crm._tool.policy import table_policy
 
@@ -58,7 +58,7 @@ def _run(argv: Sequence[str] | None) -> int:
     if sys.stdout is None:
         raise ValueError(f"standard output is closed. To discard it, send it to {os.devnull}.")
     try:
-        options = parser().parse_args(argv)
+        options = parse(argv)
     finally:
         # The help and the version end the program from inside the parser.
         with _printing():
@@ -177,7 +177,7 @@ def _check_is_no_log(target: str, *, flag: str, table: list[str]) -> None:
     """The files are compared, and not their names, because a link gives a file a second name."""
     if not os.path.isfile(target):
         return
-    for path in paths.files(table, warnings=[]):
+    for path in paths.files(table):
         log = os.stat(_STANDARD_INPUT if paths.is_piped(path) else path)
         if os.path.samestat(log, os.stat(target)):
             raise ValueError(f"{flag} names {target}, which is a log that is being read")

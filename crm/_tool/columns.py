@@ -1,27 +1,36 @@
 """Which columns of a table are the log, and what they may hold."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from fractions import Fraction
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from crm import _validation as validate
+from crm._evaluation.arms import Arms
+from crm._evaluation.totals import Totals
+from crm._objects.hashes import Hashes, label_hashes
 from crm._objects.labels import positions
 from crm._objects.log import GROUPS_IN_TIME_ORDER, LEAST_PROPENSITY, checked_floor, floor_faults
 from crm._objects.units import Units
-from crm._objects.wording import floor_hint
+from crm._objects.wording import counted, floor_hint
 from crm._tool import cells
 from crm._tool.batches import Batch, Faults, Reading
+from crm._tool.features import zero_filled
+from crm._tool.ids import id_kind
 from crm._tool.log_options import OPTION_NAMES, LogOptions
 from crm._tool.names import Labels, key, label, listing
 from crm._tool.offers import FORMAT_HINT, Offers, read_offers
+from crm._tool.per_action import PerAction, number_in
 from crm._validation import Bools, Floats
 
 FLOOR_HINT = floor_hint(OPTION_NAMES)
+_EMPTY_OUTCOME_HINT = (
+    " If an empty cell stands for an outcome, such as no sale, give that with --if-empty VALUE (in "
+    "Python, if_empty=)."
+)
 _FLOAT_ID = re.compile(r"-?\d{1,40}(\.0+|(\.\d+)?e\+\d\d)")
 
 
@@ -35,6 +44,14 @@ class Rows(NamedTuple):
     numbers: dict[str, Floats]
     offers: Offers | None
     groups: Labels | None
+    # The numbers of outcomes that were "empty" or "clipped".
+    adjusted: Totals
+
+    @property
+    def group_hashes(self) -> Hashes | None:
+        if self.groups is None:
+            return None
+        return label_hashes(self.groups.names)[self.groups.indices]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +60,12 @@ class LogColumns:
 
     action: str
     outcome: str
-    propensity: str
+    propensity: str | PerAction
     units: Units
+    clip: bool
+    if_empty: float | None
+    non_adaptive: bool
+    independent_rows: bool
     declared: tuple[str, ...] | None
     time: str | None
     available: str | None
@@ -63,12 +84,26 @@ class LogColumns:
             raise ValueError("name a reward or a cost, not both")
         outcome = reward if cost is None else cost
         low, high = validate.value_range(options.get("value_range", (0, 1)))
+        propensity = _propensity(options.get("propensity", "propensity"))
+        if_empty = options.get("if_empty")
+        if if_empty is not None:
+            if_empty = validate.scalar("if_empty", if_empty, f"[{low}, {high}]")
+        declared = _declared_actions(options.get("action_labels"))
+        # A probability for each of several actions declares them.
+        if declared is None and isinstance(propensity, PerAction) and len(propensity.labels) > 1:
+            declared = propensity.labels
         columns = cls(
             action=str(options.get("action", "action")),
             outcome="reward" if outcome is None else str(outcome),
-            propensity=str(options.get("propensity", "propensity")),
+            propensity=propensity,
+            clip=validate.flag("clip", options.get("clip", False)),
+            if_empty=if_empty,
+            non_adaptive=validate.flag("non_adaptive", options.get("non_adaptive", False)),
+            independent_rows=validate.flag(
+                "independent_rows", options.get("independent_rows", False)
+            ),
             units=Units(low=low, high=high, costs=cost is not None),
-            declared=_declared_actions(options.get("action_labels")),
+            declared=declared,
             time=options.get("time"),
             available=options.get("available"),
             floor=_floor(options.get("min_propensity")),
@@ -99,48 +134,89 @@ class LogColumns:
 
     @property
     def names(self) -> list[str]:
+        """The columns that are not known before the action is chosen."""
+        if isinstance(self.propensity, PerAction):
+            return [self.action, self.outcome]
         return [self.action, self.outcome, self.propensity]
 
     @property
     def every_name(self) -> list[str]:
         optional = (self.time, self.available, self.group)
-        return self.names + [name for name in optional if name is not None]
+        names = self.names + [name for name in optional if name is not None]
+        return list(dict.fromkeys(names + self._propensity_columns))
 
-    def reading(self) -> Reading:
-        """A propensity that is a number needs no column, but a column of that name wins."""
+    @property
+    def _propensity_columns(self) -> list[str]:
+        if isinstance(self.propensity, PerAction):
+            return self.propensity.columns
+        return [self.propensity]
+
+    def reading(self, *, keys: Collection[str] = ()) -> Reading:
+        """Every column that is named like an id is read too, and any of these ``keys``."""
         hints = {
             self.action: "Name the column of logged actions with --action.",
             self.outcome: "Name the column of outcomes with --reward or --cost.",
-            self.propensity: "Name that column with --propensity, or give one number such as 1/3.",
         }
-        optional = [] if _number(self.propensity) is None else [self.propensity]
+        optional = []
+        if isinstance(self.propensity, str):
+            hints[self.propensity] = (
+                "Name that column with --propensity, or give one number such as 1/3, or each "
+                "action's as in a=0.06 b=0.94."
+            )
+            # A propensity that is a number needs no column, but a column of that name wins.
+            if number_in(self.propensity) is not None:
+                optional.append(self.propensity)
         return Reading(
             encoding=self.encoding,
             optional=frozenset(optional),
             hints=hints,
             labels=frozenset([self.action]),
+            also_wanted=lambda name: id_kind(name) is not None or key(name) in keys,
         )
 
     def read(self, batch: Batch, more_numbers: dict[str, str], faults: Faults) -> Rows:
         """``more_numbers`` names other numeric columns, each with a hint for a bad cell."""
-        hints = {name: "" for name in (self.outcome, self.propensity) if name in batch.columns}
-        numbers = cells.numbers(batch, hints | more_numbers, faults)
-        propensities = self._propensities(batch, numbers, faults)
-        self._check_outcomes(batch, numbers[self.outcome], faults)
+        hints = {self.outcome: _EMPTY_OUTCOME_HINT}
+        hints |= {name: "" for name in self._propensity_columns if name in batch.columns}
+        filled = batch if self.if_empty is None else zero_filled(batch, [self.outcome])
+        numbers = cells.numbers(filled, hints | more_numbers, faults)
         actions = self.actions(batch, self.action, faults)
+        propensities = self._propensities(batch, numbers, actions, faults)
+        outcomes, adjusted = self._outcomes(batch, numbers[self.outcome], faults)
         rows = Rows(
             actions=actions,
-            outcomes=numbers[self.outcome],
+            outcomes=outcomes,
             propensities=propensities,
-            numbers=numbers | {self.propensity: propensities},
+            numbers=numbers,
             offers=self._offers(batch, actions, faults),
             groups=None if self.group is None else self.groups(batch),
+            adjusted=adjusted,
         )
         self._check_floor(batch, rows, faults)
         if self.group is not None and rows.groups is not None:
             hint = "Give a row that belongs to no group an id of its own."
             faults.note(batch, self.group, _is_empty(rows.groups), "name a group", hint)
         return rows
+
+    def read_as(self, adjusted: Totals, arms: Arms) -> list[str]:
+        """What a report must say of how the whole log was taken."""
+        found = []
+        if isinstance(self.propensity, PerAction):
+            self.propensity.check_actions([str(label) for label in arms.labels])
+            found.append(f"the logging policy's probability is {self.propensity.description}")
+        elif len(arms.labels) == 2 and arms.split is None:
+            found.append(f"column {self.propensity!r} as each row's probability of its own action")
+        name = self.units.name
+        if self.if_empty is not None:
+            found.append(
+                f"an empty {name} as {self.if_empty:g}, in {counted(adjusted['empty'], 'row')}"
+            )
+        if self.clip:
+            rows = counted(adjusted["clipped"], "row")
+            found.append(
+                f"every figure is for the {name} clipped to the range, which changed {rows}"
+            )
+        return found
 
     def groups(self, batch: Batch) -> Labels:
         """The ids 7 and 7.0 are one group, since counting it twice would narrow the bounds."""
@@ -154,7 +230,9 @@ class LogColumns:
         if "frame" in batch.source:
             hint = "If pandas read the file, keep_default_na=False keeps a label such as NA."
         else:
-            hint = "Fill in or remove such rows."
+            hint = (
+                "Fill in such cells. If an empty one stands for an action, such as none, name it."
+            )
         faults.note(batch, column, empty, "name an action", hint)
         if self.declared:
             stray = (labels.positions_in(self.declared) < 0) & ~empty
@@ -162,9 +240,17 @@ class LogColumns:
             faults.note(batch, column, stray, "name a declared action", hint)
         return labels
 
-    def _propensities(self, batch: Batch, numbers: dict[str, Floats], faults: Faults) -> Floats:
+    def _propensities(
+        self, batch: Batch, numbers: dict[str, Floats], actions: Labels, faults: Faults
+    ) -> Floats:
+        if isinstance(self.propensity, PerAction):
+            matrix = self.propensity.matrix(batch, numbers, faults)
+            p = self.propensity.of_logged(matrix, actions)
+            hint = f"The logging policy's probability was given as {self.propensity.description}."
+            faults.note(batch, self.action, p < LEAST_PROPENSITY, "name a possible action", hint)
+            return p
         if self.propensity not in numbers:
-            constant = _number(self.propensity) or 0
+            constant = number_in(self.propensity) or 0
             constant = validate.scalar("propensity", constant, f"[{LEAST_PROPENSITY}, 1]")
             return np.full(len(batch), constant)
         p = numbers[self.propensity]
@@ -173,14 +259,25 @@ class LogColumns:
             faults.note(batch, self.propensity, bad, "lie in (0, 1]", _likely_mistake(p[bad][0]))
         return p
 
-    def _check_outcomes(self, batch: Batch, outcomes: Floats, faults: Faults) -> None:
-        units = self.units
+    def _outcomes(self, batch: Batch, outcomes: Floats, faults: Faults) -> tuple[Floats, Totals]:
+        low = self.units.low
+        high = self.units.high
+        adjusted = Totals()
+        if self.if_empty is not None:
+            is_empty = cells.is_empty(batch.columns[self.outcome], self.outcome)
+            outcomes = np.where(is_empty, self.if_empty, outcomes)
+            adjusted["empty"] = int(is_empty.sum())
+        is_beyond = (outcomes < low) | (outcomes > high)
+        if self.clip:
+            adjusted["clipped"] = int(is_beyond.sum())
+            return outcomes.clip(low, high), adjusted
         hint = (
             "Give the least and greatest possible values with --range LO HI (value_range in "
-            "Python), or remove the row if it is a total."
+            "Python). To cap the outcome at that range, add --clip. A row of totals is no "
+            "decision, and does not belong in a log."
         )
-        bad = (outcomes < units.low) | (outcomes > units.high)
-        faults.note(batch, self.outcome, bad, f"lie in [{units.low:g}, {units.high:g}]", hint)
+        faults.note(batch, self.outcome, is_beyond, f"lie in [{low:g}, {high:g}]", hint)
+        return outcomes, adjusted
 
     def _check_floor(self, batch: Batch, rows: Rows, faults: Faults) -> None:
         if self.floor is None:
@@ -191,10 +288,10 @@ class LogColumns:
         hint = f"The actions are {listing(labels, 10)}. {FLOOR_HINT}"
         p = rows.propensities
         for rule, bad in floor_faults(p, floor=self.floor, on_offer=on_offer).items():
-            if self.propensity in batch.columns:
+            if isinstance(self.propensity, str) and self.propensity in batch.columns:
                 faults.note(batch, self.propensity, bad, rule, hint)
             elif bad.any():
-                raise ValueError(f"propensity must {rule}; got {p[0]:.6g}. {hint}")
+                raise ValueError(f"propensity must {rule}; got {p[bad][0]:.6g}. {hint}")
 
     def _offers(self, batch: Batch, actions: Labels, faults: Faults) -> Offers | None:
         if self.available is None:
@@ -239,17 +336,16 @@ def _declared_actions(given: Iterable[Hashable] | None) -> tuple[str, ...] | Non
 def _floor(given: str | float | None) -> float | None:
     if not isinstance(given, str):
         return checked_floor(given)
-    number = _number(given)
+    number = number_in(given)
     if number is None:
         raise ValueError(f"min_propensity must be a number, such as 0.1 or 1/3. {FLOOR_HINT}")
     return checked_floor(number)
 
 
-def _number(text: str) -> float | None:
-    try:
-        return float(Fraction(text))
-    except (ArithmeticError, ValueError):
-        return None
+def _propensity(given: str | float | Mapping[Hashable, str | float]) -> str | PerAction:
+    if isinstance(given, Mapping):
+        return PerAction.checked("propensity", given)
+    return str(given)
 
 
 def _likely_mistake(propensity: float) -> str:

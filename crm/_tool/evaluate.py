@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import zlib
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -10,11 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm import _validation as validate
-from crm._evaluation.report import Question
+from crm._evaluation.audit import audit_log
+from crm._evaluation.evidence import LogEvidence, LogTotals
+from crm._evaluation.report import AuditedLog, Question
 from crm._evaluation.summary import Predictions, Probabilities, Summariser, Summary
+from crm._evaluation.timeline import Periods
 from crm._evaluation.totals import Groups, Totals
+from crm._objects.hashes import Hashes
 from crm._objects.log import floor_faults
 from crm._objects.results import Report
+from crm._tool import ids, times
 from crm._tool.batches import Batch, Fault, Faults, Reading, describe
 from crm._tool.candidates import (
     ActionColumn,
@@ -23,12 +29,14 @@ from crm._tool.candidates import (
     Learned,
     LogBatch,
     ProbabilityColumn,
+    ProbabilityColumns,
     Uniform,
     check_is_action,
 )
 from crm._tool.columns import FLOOR_HINT, LogColumns, Rows
 from crm._tool.encoder import unknown_warnings
 from crm._tool.features import zero_filled
+from crm._tool.log_options import OPTION_NAMES
 from crm._tool.names import Labels, key, lookalikes
 from crm._tool.predict import batch_rows
 from crm._tool.sources import BATCH_ROWS, batches, library
@@ -49,6 +57,8 @@ class TableTotals:
     """What one pass has found so far."""
 
     summaries: dict[str, Summary] = field(default_factory=dict)
+    log: LogTotals = field(default_factory=LogTotals)
+    adjusted: Totals = field(default_factory=Totals)
     faults: Faults = field(default_factory=Faults)
     # The number of rows with each action, and where it first appears.
     taken: Totals = field(default_factory=Totals)
@@ -64,6 +74,8 @@ class TableTotals:
             first_seen.setdefault(action, place)
         total = TableTotals(
             summaries={name: self.summary(name) + other.summary(name) for name in names},
+            log=self.log + other.log,
+            adjusted=self.adjusted + other.adjusted,
             faults=self.faults + other.faults,
             taken=self.taken + other.taken,
             first_seen=first_seen,
@@ -103,7 +115,7 @@ class TableEvaluation:
         _check_count(len(self.candidates))
         if library(table).startswith("dask"):
             return self._reports(self._read_partitions(table))
-        return self._reports(self._read_table(table, self.columns.reading()))
+        return self._reports(self._read_table(table, self._reading()))
 
     @property
     def _policies(self) -> list[Candidate]:
@@ -117,11 +129,28 @@ class TableEvaluation:
         own = [name for policy in self._policies for name in policy.reads]
         return self.columns.every_name + own + list(self.model.values())
 
+    @property
+    def _key_columns(self) -> set[str]:
+        """Those by which a learned policy knows the rows that trained it."""
+        fingerprints = (policy.identity.fingerprint for policy in self._policies)
+        return {column for each in fingerprints if each is not None for column in each.key_columns}
+
+    @property
+    def _other_columns(self) -> set[str]:
+        """Whatever their names, these hold no ids of rows or people."""
+        rules = [
+            name for each in self._policies if not isinstance(each, Learned) for name in each.reads
+        ]
+        return set(map(key, self.columns.every_name + rules))
+
+    def _reading(self) -> Reading:
+        return self.columns.reading(keys=self._key_columns)
+
     def _read_partitions(self, frame: Any) -> TableTotals:
         import dask.bag
 
         def read(partition: Any, index: int) -> list[TableTotals]:
-            reading = replace(self.columns.reading(), title=f"partition {index} of the frame")
+            reading = replace(self._reading(), title=f"partition {index} of the frame")
             return [self._read_table(partition, reading)]
 
         partitions = frame[self._needed_among(list(frame.columns))].to_delayed()
@@ -139,8 +168,11 @@ class TableEvaluation:
             root = name.partition(".")[0]
             is_nested = key(name) not in keys and key(root) in keys
             names.append(root if is_nested else name)
-        places = self.columns.reading().locate(names, found, "the frame").values()
-        return [found[place] for place in sorted(set(places))]
+        reading = self._reading()
+        places = set(reading.locate(names, found, "the frame").values())
+        assert reading.also_wanted is not None
+        places.update(place for place, name in enumerate(found) if reading.also_wanted(str(name)))
+        return [found[place] for place in sorted(places)]
 
     def _read_table(self, table: Any, reading: Reading) -> TableTotals:
         learned = [each for each in self._policies if isinstance(each, Learned)]
@@ -161,14 +193,18 @@ class TableEvaluation:
         return replace(total, warnings=reading.warnings)
 
     def _read_batch(self, batch: Batch) -> TableTotals:
-        found = TableTotals()
-        rows = self._rows(batch, found.faults)
+        faults = Faults()
+        rows = self._rows(batch, faults)
+        found = TableTotals(faults=faults, adjusted=rows.adjusted)
         # A column of probabilities names no action, so any number of them is then allowed.
         names_no_action = all(isinstance(each, ProbabilityColumn) for each in self._policies)
         if not self.candidates or not names_no_action:
             _note_actions(found, batch, rows.actions)
 
+        keys = ids.row_keys(batch, also=self._key_columns, but=self._other_columns)
+        periods = self._periods(batch)
         part = LogBatch(
+            keys={key(column): hashes for column, hashes in keys.items()},
             batch=batch,
             rows=rows,
             columns=self.columns,
@@ -176,13 +212,41 @@ class TableEvaluation:
             needs_every_action=self.baseline is not None or bool(self.model),
         )
         baseline = None if self.baseline is None else self.baseline.probabilities(part)
-        summariser = self._summariser(rows, baseline)
+        summariser = self._summariser(rows, baseline, periods)
         for name, candidate in (self.candidates or _every_action(rows, baseline)).items():
             found.unknown[name] = Counter()
             probabilities = candidate.probabilities(replace(part, unknown=found.unknown[name]))
             if not found.faults.found:
                 found.summaries[name] = summariser.summarise(probabilities)
-        return found
+        if faults.found:
+            return found
+        return replace(found, log=self._log_totals(batch, rows, keys=keys, periods=periods))
+
+    def _periods(self, batch: Batch) -> dict[str, Periods]:
+        if self.columns.time is None:
+            return {}
+        readings = times.readings(batch, self.columns.time)
+        # Times in one of these two spellings have no other meaning.
+        plain = {name: readings[name] for name in ("number", "iso") if name in readings}
+        return {name: Periods.of(values) for name, values in (plain or readings).items()}
+
+    def _log_totals(
+        self, batch: Batch, rows: Rows, *, keys: dict[str, Hashes], periods: dict[str, Periods]
+    ) -> LogTotals:
+        groups = rows.group_hashes
+        samples = Totals()
+        if not self.columns.independent_rows:
+            samples = ids.id_samples(keys, groups=groups, but=self._other_columns)
+        return LogTotals.of(
+            labels=rows.actions.names,
+            actions=rows.actions.indices,
+            propensities=rows.propensities,
+            rewards=self.columns.units.unit_rewards(rows.outcomes) if periods else None,
+            periods=periods,
+            groups=groups,
+            ids=samples,
+            seed=[zlib.crc32(batch.source.encode(errors="replace")), batch.start],
+        )
 
     def _rows(self, batch: Batch, faults: Faults) -> Rows:
         hints = dict.fromkeys(self.model.values(), "")
@@ -194,7 +258,9 @@ class TableEvaluation:
                 must_be_filled.update(policy.reads)
         return self.columns.read(zero_filled(batch, hints.keys() - must_be_filled), hints, faults)
 
-    def _summariser(self, rows: Rows, baseline: Probabilities | None) -> Summariser:
+    def _summariser(
+        self, rows: Rows, baseline: Probabilities | None, periods: dict[str, Periods]
+    ) -> Summariser:
         model = None
         if self.model:
             labels = list(self.model)
@@ -206,8 +272,8 @@ class TableEvaluation:
             )
         groups = None
         if rows.groups is not None:
-            ids = np.array(rows.groups.names, dtype=np.dtypes.StringDType())
-            groups = Groups(ids=ids, members=rows.groups.indices)
+            names = np.array(rows.groups.names, dtype=np.dtypes.StringDType())
+            groups = Groups(ids=names, members=rows.groups.indices)
         return Summariser(
             scoring=self.question.scoring,
             units=self.columns.units,
@@ -216,6 +282,7 @@ class TableEvaluation:
             baseline=baseline,
             model=model,
             groups=groups,
+            periods=periods,
         )
 
     def _reports(self, found: TableTotals) -> dict[str, Report]:
@@ -234,16 +301,35 @@ class TableEvaluation:
         if question.n_candidates is not None:
             question = replace(question, n_candidates=len(candidates))
 
+        read_as = self.columns.read_as(found.adjusted, found.log.arms)
+        read_as += [text for policy in self._policies for text in policy.read_as]
+        evidence = LogEvidence(totals=found.log, units=self.columns.units, options=OPTION_NAMES)
+        log = AuditedLog(
+            evidence=evidence, withdrawn=audit_log(evidence), taken=found.taken, read_as=read_as
+        )
         reports = {}
         for name, candidate in candidates.items():
-            reports[name] = self._report(question, found, name=name, candidate=candidate)
+            reports[name] = self._report(question, found, log=log, name=name, candidate=candidate)
             reports[name].warnings.extend(warnings)
         return reports
 
     def _report(
-        self, question: Question, found: TableTotals, *, name: str, candidate: Candidate
+        self,
+        question: Question,
+        found: TableTotals,
+        *,
+        log: AuditedLog,
+        name: str,
+        candidate: Candidate,
     ) -> Report:
         summary = found.summary(name)
+        if summary.candidate.rows_like_actions == summary.n:
+            raise ValueError(
+                f"column {candidate.name!r} holds only 0 and 1, which are also the actions' "
+                "labels. If it holds the action to take, give it with --target-action (in Python, "
+                "target_action=). If it is the probability of action 1, give --target "
+                f"1={candidate.name} (in Python, a dict)."
+            )
         # What the stand-in took, before this action was met, was this action.
         summary.candidate.by_action.pop(_ANY_OTHER, None)
         # Where the candidate's actions have labels, the report names the unseen ones itself.
@@ -258,7 +344,7 @@ class TableEvaluation:
         warnings += unknown_warnings(found.unknown.get(name, {}), summary.n, least_share=0.1)
 
         report = question.report(
-            summary, candidate=candidate.identity, taken=found.taken, unseen=unseen_share
+            summary, candidate=candidate.identity, log=log, unseen=unseen_share
         )
         report.warnings.extend(warnings)
         if not self.candidates:
@@ -270,6 +356,8 @@ class TableEvaluation:
         for policy in self._policies:
             if isinstance(policy, Always):
                 check_is_action(policy.name, self.columns.declared or seen)
+            if isinstance(policy, ProbabilityColumns):
+                policy.given.check_actions(seen)
             if isinstance(policy, Uniform) and len(seen) > policy.n_actions:
                 extra = seen[policy.n_actions :]
                 hints = [f"The log has {len(seen)} distinct actions; is --uniform right?"]
@@ -288,7 +376,7 @@ class TableEvaluation:
         floor = self.columns.floor
         if floor is None or self.columns.available is not None:
             return
-        least = np.array(next(iter(found.summaries.values())).propensities.least)
+        least = np.array(found.log.arms.least_propensity)
         for rule, bad in floor_faults(least, floor=floor, on_offer=len(found.taken)).items():
             validate.require("propensity", least, ~bad, rule, FLOOR_HINT)
 

@@ -7,17 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm._certificates.api import Settings, certified_policy
+from crm._evaluation.arms import Arms
 from crm._evaluation.summary import Probabilities
+from crm._evaluation.totals import Totals
+from crm._objects.hashes import Hashes, label_hashes
 from crm._objects.labels import positions
 from crm._objects.log import Log
 from crm._objects.mixture import Mixture
 from crm._objects.policy import Certificate
 from crm._objects.splits import Splitter
-from crm._tool import cells
+from crm._tool import cells, ids
 from crm._tool.batches import Batch, Faults, Reading
 from crm._tool.candidates import Candidate, LogBatch, check_is_action
 from crm._tool.columns import LogColumns, Rows
-from crm._tool.encoder import NUMERIC_HINT, FeatureEncoder, unknown_warnings
+from crm._tool.encoder import NUMERIC_HINT, FeatureEncoder
 from crm._tool.features import kind_of, measured, zero_filled
 from crm._tool.limits import check_encoding, within_limits
 from crm._tool.log_options import OPTION_NAMES
@@ -26,7 +29,7 @@ from crm._tool.offers import Offers
 from crm._tool.policy import table_policy_of
 from crm._tool.sources import batches
 from crm._tool.times import read_times
-from crm._validation import Bools, Floats, Indices, dense
+from crm._validation import Bools, Floats, dense
 
 
 class _Features(NamedTuple):
@@ -39,12 +42,31 @@ class _Features(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
+class _Order:
+    """What tells the rows apart, and says which of them belong together or come first."""
+
+    n: int
+    groups: Labels | None
+    times: Floats | None
+    keys: dict[str, Hashes]
+    ids: Totals
+
+    def splitter(self, seed: int) -> Splitter:
+        if self.groups is not None:
+            return Splitter.by_group(self.groups.indices, seed)
+        if self.times is not None:
+            return Splitter.by_time(self.times)
+        return Splitter.shuffled(self.n, seed)
+
+
+@dataclass(frozen=True, kw_only=True)
 class _WholeTable:
     """Every row's checked values."""
 
     actions: Labels
     outcomes: Floats
     propensities: Floats
+    adjusted: Totals
     features: _Features
     # These two have an entry for each batch, or none if the log has no such thing.
     offers: list[Offers]
@@ -63,7 +85,8 @@ def learn_from(
     _check_features(columns, features=features, categorical=categorical)
     reading = columns.reading()
     read = _read(table, reading, columns=columns, features=features, baseline=baseline)
-    splitter, groups = _split(read, columns, seed=settings.seed)
+    order = _order(read, columns=columns, baseline=baseline)
+    splitter = order.splitter(settings.seed)
 
     # The encoder is part of every policy, so it may see only the rows that are never scored.
     unscored = np.zeros(len(splitter.order), dtype=bool)
@@ -77,14 +100,22 @@ def learn_from(
         labels=whole.features.categories,
         times=whole.features.times,
         on=unscored,
+        groups=None if order.groups is None else order.groups.indices,
     )
 
     labels = _action_labels(whole, columns)
     check_encoding(encoder, n_actions=len(labels))
-    log = _log(whole, columns=columns, encoder=encoder, labels=labels, groups=groups)
+    log = _log(whole, columns=columns, encoder=encoder, labels=labels, order=order)
 
     warnings = reading.warnings + _spelling_warnings(whole, encoder, labels)
-    settings = replace(settings, features=encoder.columns, warnings=warnings)
+    arms = Arms.of(whole.actions.names, whole.actions.indices, whole.propensities)
+    settings = replace(
+        settings,
+        features=encoder.columns,
+        warnings=warnings,
+        read_as=columns.read_as(whole.adjusted, arms),
+        ids=order.ids,
+    )
     if baseline is not None:
         matrix = _baseline_matrix(whole.baseline, labels)
         name = str(baseline.identity.description)
@@ -140,14 +171,30 @@ def _read(
     return read
 
 
-def _split(read: list[Batch], columns: LogColumns, *, seed: int) -> tuple[Splitter, Indices | None]:
-    """The splitter, and each row's group if there are any."""
+def _order(read: list[Batch], *, columns: LogColumns, baseline: Candidate | None) -> _Order:
+    groups = None
     if columns.group is not None:
-        groups = _joined([columns.groups(batch) for batch in read]).indices
-        return Splitter.by_group(groups, seed), groups
-    if columns.time is not None:
-        return Splitter.by_time(read_times(read, columns.time)), None
-    return Splitter.shuffled(sum(map(len, read)), seed), None
+        groups = _joined([columns.groups(batch) for batch in read])
+    others = set(map(key, columns.every_name + ([] if baseline is None else baseline.reads)))
+    also = [key(name) for name in (columns.time, columns.group) if name is not None]
+
+    samples = Totals()
+    parts: dict[str, list[Hashes]] = {}
+    for batch in read:
+        keys = ids.row_keys(batch, also=also, but=others)
+        for column, hashes in keys.items():
+            parts.setdefault(key(column), []).append(hashes)
+        if not columns.independent_rows:
+            own = None if columns.group is None else keys[columns.group]
+            samples += ids.id_samples(keys, groups=own, but=others)
+    return _Order(
+        n=sum(map(len, read)),
+        groups=groups,
+        times=None if columns.time is None else read_times(read, columns.time),
+        # A column that only some of the files have cannot tell all the rows apart.
+        keys={name: np.hstack(each) for name, each in parts.items() if len(each) == len(read)},
+        ids=samples,
+    )
 
 
 def _kinds(
@@ -183,6 +230,7 @@ def _checked_values(
         actions=_joined([rows.actions for rows in parts]),
         outcomes=np.concatenate([rows.outcomes for rows in parts]),
         propensities=np.concatenate([rows.propensities for rows in parts]),
+        adjusted=sum((rows.adjusted for rows in parts), Totals()),
         features=features,
         offers=[rows.offers for rows in parts if rows.offers is not None],
         baseline=probabilities,
@@ -223,7 +271,7 @@ def _log(
     columns: LogColumns,
     encoder: FeatureEncoder,
     labels: Sequence[str],
-    groups: Indices | None,
+    order: _Order,
 ) -> Log:
     units = columns.units
     features = whole.features
@@ -242,9 +290,16 @@ def _log(
         time_ordered=columns.time is not None,
         available=available,
         min_propensity=columns.floor,
-        groups=groups,
+        non_adaptive=columns.non_adaptive,
+        groups=None if order.groups is None else order.groups.indices,
     )
-    return log._altered(_option_names=OPTION_NAMES)
+    return log._altered(
+        _option_names=OPTION_NAMES,
+        _actions_declared=columns.declared is not None,
+        _group_hashes=None if order.groups is None else label_hashes(order.groups.names),
+        _times=order.times,
+        _row_keys=order.keys,
+    )
 
 
 def _baseline_matrix(parts: list[Probabilities], labels: Sequence[str]) -> Floats:
@@ -262,10 +317,9 @@ def _spelling_warnings(
 ) -> list[str]:
     counts = np.bincount(whole.actions.indices).tolist()
     warnings = lookalikes(labels, dict(zip(whole.actions.names, counts, strict=True)))
-    for name, column in whole.features.categories.items():
-        warnings += lookalikes(column.names, what=f"In column {name!r}, the categories")
-    unknown = encoder.unknown(whole.features.numbers, whole.features.categories)
-    return warnings + unknown_warnings(unknown, len(whole.outcomes), least_share=0.1)
+    features = whole.features
+    n = len(whole.outcomes)
+    return warnings + encoder.learning_warnings(n, features.numbers, features.categories)
 
 
 def _joined(parts: Sequence[Labels]) -> Labels:

@@ -7,16 +7,16 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from crm import _validation as validate
-from crm._objects import archive, wording
+from crm._objects import archive
 from crm._objects.archive import Arrays, Header, Location
-from crm._objects.fingerprint import Fingerprint
+from crm._objects.fingerprint import CHECKSUM_SIZE, CONTENTS, Fingerprint, Sketch, Witnesses
 from crm._objects.foreign import AdaptedPolicy
 from crm._objects.mixture import ArgmaxPolicy, ExploringMixedLogit, Mixture
 from crm._objects.policy import Certificate, Policy
 from crm._objects.softmax import PENALTIES, MixedLogitPolicy, SoftmaxPolicy
 from crm._objects.units import Units
 from crm._tool.encoder import FeatureEncoder, NumericTransform
-from crm._tool.header import require, typed
+from crm._tool.header_types import require, typed
 from crm._tool.policy import TablePolicy
 from crm._validation import Floats, Indices
 
@@ -43,12 +43,18 @@ def load_policy(path: Location) -> Policy:
 
 def _policy(header: Header, arrays: Arrays) -> Policy:
     policy = _READERS[header["kind"]](header, arrays)
-    if header.get("fingerprint"):
-        policy = policy._with(_fingerprint=Fingerprint(**header["fingerprint"]))
+    if header.get("sketches") is not None:
+        policy = policy._with(_fingerprint=_fingerprint(header))
     if header.get("certificate") is None:
         require(header.get("units") is None)
         return policy
     return policy._carrying(_certificate(header, policy))
+
+
+def _fingerprint(header: Header) -> Fingerprint:
+    witnesses = typed(header.get("witnesses"), Witnesses | None)
+    require(witnesses is None or witnesses.run > 0)
+    return Fingerprint(sketches=typed(header["sketches"], dict[str, Sketch]), witnesses=witnesses)
 
 
 def _certificate(header: Header, policy: Policy) -> Certificate:
@@ -230,12 +236,22 @@ _READERS: dict[str, Callable[[Header, Arrays], Policy]] = {
 def _as_version_3(old: Header) -> Header:
     """From the header of a file of version 1 or 2. The arrays are the same in all three."""
     header = dict(old)
+    if old["fingerprint"] is not None:
+        known = old["fingerprint"]
+        header["sketches"] = {CONTENTS: {"checksum": known["total"] % CHECKSUM_SIZE}}
+        header["witnesses"] = {
+            "run": known["run"],
+            "hashes": known["witnesses"],
+            "chance": known["chance"],
+        }
     if old["certificate"] is not None:
         # These versions kept later fields apart, and had only words for these two.
         certificate = old["certificate"] | old.get("findings", {})
-        if wording.IMPOSSIBLE_WEIGHTS in certificate["warnings"]:
-            certificate["withdrawn"] = wording.IMPOSSIBLE_WEIGHTS
-        certificate["with_available"] = wording.OFFERS in certificate["assumptions"]
+        for warning in certificate["warnings"]:
+            if warning.startswith("No guarantee is given"):
+                certificate["withdrawn"] = warning
+        assumptions = certificate["assumptions"]
+        certificate["with_available"] = any("is always told" in each for each in assumptions)
         header["certificate"] = certificate
     if old["kind"] != "mixture":
         return header

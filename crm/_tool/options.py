@@ -1,8 +1,16 @@
 """The commands' options and help."""
 
+import os
 import re
-from argparse import Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from collections.abc import Callable
+import sys
+from argparse import (
+    Action,
+    ArgumentParser,
+    ArgumentTypeError,
+    Namespace,
+    RawDescriptionHelpFormatter,
+)
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from crm._tool.version import __version__
@@ -16,9 +24,11 @@ _EXAMPLES = {
     "  crm predict policy.npz visitors.csv --keep id hour device --sample > served.csv",
     "example": "crm example > shop.csv",
 }
-_FORMATS = (
-    "CSV, TSV, JSON Lines or Parquet, also compressed: files, folders, or - for standard input"
-)
+_FORMATS = "CSV, TSV, JSON Lines, Parquet or .xlsx: files, folders, or - for standard input"
+# These take one value, or several of the form LABEL=VALUE.
+_PER_ACTION = ("--propensity", "--target")
+# No argument of a command can hold this character.
+_JOINER = "\0"
 
 
 class _StoreOnce(Action):
@@ -45,6 +55,31 @@ class _Parser(ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise ValueError(f"{message}. See {self.prog} --help.")
+
+
+def parse(argv: Sequence[str] | None) -> Namespace:
+    """Pairs are joined first, since a list of values would swallow a log that is named after it."""
+    joined: list[str] = []
+    for argument in sys.argv[1:] if argv is None else argv:
+        follows_pair = len(joined) > 1 and joined[-2] in _PER_ACTION and "=" in joined[-1]
+        is_pair = "=" in argument and not argument.startswith("--") and not os.path.exists(argument)
+        if follows_pair and is_pair:
+            joined[-1] += _JOINER + argument
+        else:
+            joined.append(argument)
+    return parser().parse_args(joined)
+
+
+def _one_or_per_action(text: str) -> str | dict[str, str]:
+    if "=" not in text:
+        return text
+    values = {}
+    for pair in text.split(_JOINER):
+        label, _, value = pair.rpartition("=")
+        if not label or not value or label in values:
+            raise ArgumentTypeError("give LABEL=VALUE once for each action, as in a=0.06 b=0.94")
+        values[label] = value
+    return values
 
 
 def parser() -> ArgumentParser:
@@ -105,7 +140,13 @@ def parser() -> ArgumentParser:
 
 def _candidate_options(command: ArgumentParser, add: Callable[..., Action], **how: Any) -> None:
     add("--always", metavar="LABEL", **how, help="the one action that it takes")
-    add("--target", metavar="COL", **how, help="its probability of each logged action")
+    add(
+        "--target",
+        metavar="COL",
+        type=_one_or_per_action,
+        **how,
+        help="its probability of each logged action; or of each action, as in a=COL b=COL",
+    )
     add("--target-action", metavar="COL", **how, help="the action that it would take")
     add("--uniform", metavar="K", type=int, help="any of K actions (if available), equally often")
     add("--policy", metavar="FILE", **how, help="a policy from crm learn")
@@ -132,7 +173,9 @@ def _log_options(command: ArgumentParser) -> None:
         "--propensity",
         metavar="COL",
         default="propensity",
-        help="the logged action's probability, or one number such as 1/3 (default: propensity)",
+        type=_one_or_per_action,
+        help="the logged action's probability, or one number such as 1/3, or each action's as in "
+        "a=0.06 b=0.94 or 1=COL (default: propensity)",
     )
     add(
         "--min-propensity",
@@ -148,6 +191,8 @@ def _log_options(command: ArgumentParser) -> None:
         default=(0, 1),
         help="the least and greatest possible outcome (default: 0 1)",
     )
+    add("--clip", action="store_true", help="count an outcome beyond the range as its end")
+    add("--if-empty", metavar="VALUE", type=float, help="the outcome that an empty cell stands for")
     add(
         "--actions",
         dest="action_labels",
@@ -157,8 +202,18 @@ def _log_options(command: ArgumentParser) -> None:
         help="every action's label",
     )
     add("--available", metavar="COL", help="each row's available actions, as a|b or a list")
-    add("--time", metavar="COL", help="when each decision was made, if the logging policy learned")
+    add("--time", metavar="COL", help="when each decision was made, to follow and test the order")
+    add(
+        "--non-adaptive",
+        action="store_true",
+        help="no outcome changed the logging policy or the log's length",
+    )
     add("--group", metavar="COL", help="an id, such as a user's, if one has several rows")
+    add(
+        "--independent-rows",
+        action="store_true",
+        help="the rows are independent, though an id repeats",
+    )
     rival = command.add_mutually_exclusive_group().add_argument
     rival("--baseline", metavar="LABEL", help="an action to beat (default: the logging policy)")
     rival("--baseline-action", metavar="COL", help="the action that the baseline would take")

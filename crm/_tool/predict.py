@@ -21,6 +21,8 @@ from crm._validation import Bools, Floats, Matrix
 class Prediction(NamedTuple):
     """What a policy read in one batch, and what it made of that."""
 
+    # Each numeric feature, by its column.
+    numbers: Mapping[str, Floats]
     contexts: Matrix
     # Which of the policy's actions each row lists, if it reads such a column.
     offered: Bools | None
@@ -61,7 +63,9 @@ def predictions(
         contexts = encoded(encoder, batch, numbers=numbers, faults=faults, unknown=unknown)
         offers = None if available is None else read_offers(batch, available, faults)
         if not faults.found:
-            prediction = _prediction(mixture, contexts, offers=offers, labels=labels)
+            prediction = _prediction(
+                mixture, contexts, numbers=numbers, offers=offers, labels=labels
+            )
             n_with_new_actions += len(prediction.new_actions)
             yield batch, prediction
     faults.raise_if_any()
@@ -75,11 +79,22 @@ def predictions(
 
 
 def _prediction(
-    mixture: Mixture, contexts: Matrix, *, offers: Offers | None, labels: Sequence[str]
+    mixture: Mixture,
+    contexts: Matrix,
+    *,
+    numbers: Mapping[str, Floats],
+    offers: Offers | None,
+    labels: Sequence[str],
 ) -> Prediction:
     if offers is None:
         probabilities = mixture.predict_proba(contexts)
-        return Prediction(contexts, offered=None, probabilities=probabilities, new_actions={})
+        return Prediction(
+            numbers=numbers,
+            contexts=contexts,
+            offered=None,
+            probabilities=probabilities,
+            new_actions={},
+        )
     offered = offers.mask(labels)
     has_none = np.asarray(~offered.any(axis=1))
     # The mixture needs an action in every row, so these rows are given all and then cleared.
@@ -92,15 +107,12 @@ def _prediction(
         listed = offers.listed.indices[starts[row] : starts[row + 1]]
         new_actions[row] = sorted(offers.names[index] for index in listed)
     return Prediction(
-        contexts, offered=offered, probabilities=probabilities, new_actions=new_actions
+        numbers=numbers,
+        contexts=contexts,
+        offered=offered,
+        probabilities=probabilities,
+        new_actions=new_actions,
     )
-
-
-def offered_among(
-    labels: Sequence[str], offers: Offers, *, batch: Batch, column: str, faults: Faults
-) -> Bools:
-    """Which of a policy's actions each row lists. A row may list none of them."""
-    return offers.mask(labels)
 
 
 def batch_rows(encoder: FeatureEncoder, mixture: Mixture) -> int:

@@ -13,21 +13,23 @@ from crm._tool.candidates import (
     Candidate,
     Learned,
     ProbabilityColumn,
+    ProbabilityColumns,
     Uniform,
     always,
     baseline_of,
 )
 from crm._tool.columns import LogColumns
 from crm._tool.evaluate import TableEvaluation
-from crm._tool.log_options import OPTION_NAMES
+from crm._tool.log_options import Target
 from crm._tool.names import key, label
+from crm._tool.per_action import PerAction
 from crm._tool.policy import table_policy
 
 
 @dataclass(frozen=True, kw_only=True)
 class GivenCandidates:
     always: Sequence[Hashable]
-    targets: Sequence[str]
+    targets: Sequence[Target]
     target_actions: Sequence[str]
     uniform: int | None
     policies: Mapping[str, Policy]
@@ -72,7 +74,6 @@ def evaluation_of(
         anytime=anytime,
         grouped=columns.group is not None,
         n_candidates=len(candidates) if together else None,
-        options=OPTION_NAMES,
     )
     return TableEvaluation(
         columns=columns,
@@ -85,11 +86,12 @@ def evaluation_of(
 
 def _fixed_candidates(given: GivenCandidates, columns: LogColumns) -> list[Candidate]:
     """Those that are not learned policies, each once."""
-    if not all(isinstance(name, str) for name in [*given.targets, *given.target_actions]):
+    named = [each for each in given.targets if not isinstance(each, Mapping)]
+    if not all(isinstance(name, str) for name in [*named, *given.target_actions]):
         raise ValueError("target and target_action must be the names of columns")
     found: list[Candidate] = []
     found += [always(action, argument="always", columns=columns) for action in given.always]
-    found += [ProbabilityColumn(name) for name in given.targets]
+    found += [_target(each) for each in given.targets]
     found += [ActionColumn(name) for name in given.target_actions]
     if given.uniform is not None:
         count = validate.count("uniform", given.uniform)
@@ -99,6 +101,13 @@ def _fixed_candidates(given: GivenCandidates, columns: LogColumns) -> list[Candi
             )
         found.append(Uniform(name="uniform", n_actions=count, available=columns.available))
     return list(dict.fromkeys(found))
+
+
+def _target(given: Target) -> Candidate:
+    if isinstance(given, str):
+        return ProbabilityColumn(given)
+    name = " ".join(f"{label(action)}={value}" for action, value in given.items())
+    return ProbabilityColumns(name=name, given=PerAction.checked("target", given))
 
 
 def _by_name(candidates: list[Candidate]) -> dict[str, Candidate]:

@@ -22,6 +22,7 @@ from crm._validation import Floats
 
 # A spreadsheet runs text that starts in one of these ways, unless it is a negative number.
 _FORMULA = re.compile(r"(?!-(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\Z)[=+\-@\t\r\n]")
+_DECIMAL = re.compile(r"[+-]?\d*\.\d*([eE][+-]?\d+)?")
 _OTHER_SEPARATOR = re.compile(r"[;\t\r]")
 
 
@@ -78,7 +79,6 @@ def write_predictions(
 def _parts(
     policy: TablePolicy, table: Any, *, reading: Reading, keep: Sequence[str]
 ) -> Iterator[_Part]:
-    numeric = set(map(key, policy.encoder.hints))
     for batch, prediction in predictions(
         table,
         reading,
@@ -88,8 +88,9 @@ def _parts(
         keep=keep,
     ):
         kept = {}
+        numbers = {key(name): values for name, values in prediction.numbers.items()}
         for name in keep:
-            kept[name] = _kept(batch.columns[name], name, numeric=key(name) in numeric)
+            kept[name] = _kept(batch.columns[name], name, numbers=numbers.get(key(name)))
         yield _Part(kept=kept, prediction=prediction)
 
 
@@ -137,7 +138,8 @@ def _check_kept(keep: Sequence[str], *, own: Sequence[str]) -> None:
             )
 
 
-def _kept(array: pa.Array, column: str, *, numeric: bool) -> list[str]:
+def _kept(array: pa.Array, column: str, *, numbers: Floats | None) -> list[str]:
+    """``numbers`` is what the policy read in the column, if it read numbers there."""
     if pa.types.is_nested(array.type):
         as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
         return ["" if cell is None else as_json(cell) for cell in array.to_pylist()]
@@ -145,10 +147,19 @@ def _kept(array: pa.Array, column: str, *, numeric: bool) -> list[str]:
         texts = array.fill_null("").to_pylist()
     else:
         texts = cells.text(array, column).to_pylist()
-    if numeric:
+    if numbers is not None:
         # A log may have only one decimal mark, and the propensities are written with a point.
-        texts = [text.replace(",", ".") for text in texts]
+        texts = list(map(_with_a_point, texts, numbers.tolist()))
     return [_inert(text) for text in texts]
+
+
+def _with_a_point(text: str, number: float) -> str:
+    if "," not in text and "." not in text:
+        return text
+    plain = text.replace(",", ".")
+    if _DECIMAL.fullmatch(plain.strip()) and float(plain) == number:
+        return plain
+    return repr(number)
 
 
 def _inert(text: str) -> str:

@@ -7,6 +7,8 @@ from crm._tool.engines import pa, pc
 
 # Lines with no numbers pass for rows by their separators alone, if they have this many in all.
 _CONVINCING_SEPARATORS = 4
+# Dates and amounts of money count as numbers too, but a cell with a lone quotation mark does not.
+_NUMBER = re.compile(r'("?)[^\w"]*\d(?:\d|[^\w"])*\1')
 
 
 @dataclass
@@ -102,5 +104,4 @@ def _lines_around(value: re.Match[str]) -> list[str]:
 
 
 def _positions_of_numbers(cells: list[str]) -> set[int]:
-    """Dates and amounts of money count too, since they have no letters."""
-    return {i for i, cell in enumerate(cells) if re.fullmatch(r"\W*\d[\d\W]*", cell)}
+    return {position for position, cell in enumerate(cells) if _NUMBER.fullmatch(cell)}

@@ -35,6 +35,7 @@ _OFFSET = r"(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?"
 _WITH_OFFSET = rf"^(?P<local>{_UP_TO_ZONE}) ?(?i:Z|UTC|GMT)? ?(?:{_OFFSET}(?: {_ZONE_NAME})?)?$"
 _WITH_ZONE_NAME = rf"^({_UP_TO_ZONE}) ({_ZONE_NAME})$"
 
+_SAMPLE_CELLS = 100
 _MICROSECONDS_PER_SECOND = 1e6
 _SECONDS_PER_UNIT = {"hours": 3600, "minutes": 60}
 _HINT = "Write times like 2026-03-01 14:30:00, or give sequence numbers."
@@ -115,7 +116,11 @@ def _complete_readings(batch: Batch, column: str) -> dict[str, Floats]:
         found = _number_readings(batch, column)
     if found:
         return found
-    return {first: times for first, times in _date_readings(text).items() if _is_complete(times)}
+    # Parsing is slowest where it fails, so a sample first rules out the orders that it can.
+    sample = text[:: 1 + len(text) // _SAMPLE_CELLS]
+    orders = [first for first, times in _date_readings(sample).items() if _is_complete(times)]
+    dates = {first: _microseconds(text, first) for first in orders}
+    return {first: times for first, times in dates.items() if _is_complete(times)}
 
 
 def _iso_readings(times: Floats) -> dict[str, Floats]:

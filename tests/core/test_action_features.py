@@ -15,7 +15,13 @@ RNG = np.random.default_rng(0)
 PHI, NEW_ITEMS = RNG.uniform(-1, 1, (4000, 4, 3)), RNG.uniform(-1, 1, (300, 9, 3))
 ACTIONS, PROPENSITIES = LOGGER.sample(None, RNG, action_features=PHI)
 REWARDS = RNG.random(4000) < expit(PHI[np.arange(4000), ACTIONS] @ TRUTH)
-LOG = crm.Log(action_features=PHI, actions=ACTIONS, propensities=PROPENSITIES, rewards=REWARDS)
+LOG = crm.Log(
+    action_features=PHI,
+    actions=ACTIONS,
+    propensities=PROPENSITIES,
+    rewards=REWARDS,
+    non_adaptive=True,
+)
 CERTIFIERS = {
     "sequential": {},
     "holdout": {"method": "holdout"},
@@ -57,7 +63,7 @@ def test_a_certified_policy_chooses_well_among_more_and_unseen_items(name, logge
     offered = NEW_ITEMS[:, :, 0] < np.median(NEW_ITEMS[:, :, 0], axis=1, keepdims=True)
     chances = result.policy.predict_proba(None, offered, NEW_ITEMS)
     assert not chances[~offered].any() and chances.sum(axis=1) == pytest.approx(1)
-    assert "trained on rows of this same log" in crm.evaluate(LOG, result.policy).warnings[0]
+    assert "trained on rows of this same log" in crm.evaluate(LOG, result.policy).withdrawn
     if name != "regressor":
         result.policy.save(tmp_path / "policy")
         again = crm.load_policy(tmp_path / "policy").predict_proba(None, offered, NEW_ITEMS)

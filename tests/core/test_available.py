@@ -65,10 +65,9 @@ def test_the_convex_loss_gives_probabilities_in_proportion_to_the_rewards_on_off
     assert chances == pytest.approx(totals / totals.sum(axis=1, keepdims=True), abs=1e-4)
 
 
-def test_without_the_offer_a_policy_that_strays_gets_a_warning():
-    assert "never logged for such rows" in " ".join(
-        crm.learn_certified(BLIND, learner=Ridge()).warnings
-    )
+def test_without_the_offer_a_policy_that_strays_is_not_certified():
+    withdrawn = crm.learn_certified(BLIND, learner=Ridge()).withdrawn
+    assert "where the log never shows it" in withdrawn and "available" in withdrawn
     with pytest.warns(UserWarning, match="never logged for such rows"):
         crm.learn(BLIND, "ips-l2", penalty=1)
 

@@ -28,7 +28,7 @@ def too_often(outcome, logs, delta):
 
 
 def changed(log, **columns):
-    names = "actions", "propensities", "rewards", "contexts"
+    names = "actions", "propensities", "rewards", "contexts", "available", "non_adaptive"
     return crm.Log(**{name: getattr(log, name) for name in names} | columns)
 
 
@@ -160,7 +160,7 @@ def test_a_feature_that_reveals_the_action_certifies_nothing(method):
     )
     result = crm.learn_certified(log, method, crm.SoftmaxPolicy(np.zeros((3, 3))))
     assert result.lower < 0.05 and result.gain_lower < 0
-    assert "reveals the action" in result.warnings[0]
+    assert "reveal the logged action" in result.withdrawn
 
 
 def test_copied_rows_get_a_warning_and_repeated_contexts_do_not():
@@ -181,7 +181,7 @@ def test_copied_rows_get_a_warning_and_repeated_contexts_do_not():
 
 def test_impossible_propensities_certify_nothing():
     result = crm.learn_certified(changed(LOG, propensities=LOG.propensities / 10))
-    assert result.vacuous and "suspect" in str(result)
+    assert result.vacuous and "counts do not fit their propensities" in result.withdrawn
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ def test_a_logger_below_the_floor_is_refused():
 def test_a_baseline_that_was_trained_on_the_log_gets_no_verdict():
     trained = crm.learn_certified(log(), "holdout").policy
     assert crm.evaluate(log(), FIRST, baseline=trained).withdrawn
-    with pytest.raises(ValueError, match="baseline was trained on rows of this log"):
+    with pytest.raises(ValueError, match="baseline was trained on rows of this same log"):
         crm.learn_certified(log(), baseline=trained)
 
 

@@ -1,5 +1,7 @@
 """crm.evaluate on arrays."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import binom
@@ -31,10 +33,11 @@ def test_three_forms_of_target_agree():
     assert first["lower"] < 1 - NEWSSTAND.risk(CANDIDATE) < first["upper"]
 
 
-def test_actions_given_as_probabilities_get_a_warning():
+def test_actions_given_as_probabilities_are_refused():
     log = log_of([0, 1] * 200, [0] * 200 + [1] * 200, [0.5] * 400)
     choices = np.array([0, 0, 1, 1] * 100)
-    assert "zeros and ones" in crm.evaluate(log, choices).warnings[0]
+    with pytest.raises(ValueError, match="may be actions or probabilities"):
+        crm.evaluate(log, choices)
     assert crm.evaluate(log, choices == log.actions).warnings == []
 
 
@@ -72,18 +75,20 @@ def test_exact_coverage_of_a_coin(mean):
 
 def test_the_training_log_is_recognised_in_any_order_or_inside_a_larger_one():
     world, rng = worlds()["pure noise"], np.random.default_rng(0)
-    x, (actions, rewards) = rng.normal(size=(400, 120)), rng.integers(2, size=(2, 400))
+    x, (actions, rewards) = rng.normal(size=(4000, 120)), rng.integers(2, size=(2, 4000))
 
     def rows(which):
         return log_of(actions[which], rewards[which], [0.5] * len(which), contexts=x[which])
 
-    policy = crm.learn_certified(rows(np.arange(200)), "holdout", world.logger).policy
+    policy = crm.learn_certified(rows(np.arange(2000)), "holdout", world.logger).policy
     for which, seen in (
-        (rng.permutation(200), True),
-        (np.arange(100, 400), True),
-        (np.arange(200, 400), False),
+        (rng.permutation(2000), True),
+        (rng.permutation(2000)[:500], True),
+        (np.arange(1000, 4000), True),
+        (np.arange(2000, 4000), False),
     ):
-        assert ("not a valid" in " ".join(crm.evaluate(rows(which), policy).warnings)) == seen
+        withdrawn = crm.evaluate(rows(which), policy).withdrawn
+        assert ("trained on rows of this same log" in str(withdrawn)) == seen
 
 
 def test_a_fresh_log_of_the_same_few_contexts_is_not_mistaken_for_it():
@@ -101,13 +106,13 @@ def test_bad_targets(target):
         crm.evaluate(log_of([0, 1], [1, 0], [0.5, 0.5]), target)
 
 
-def test_a_verdict_is_about_the_average_logging_policy():
+def test_in_time_order_a_verdict_must_hold_against_the_latest_logging_policy():
     # A uniform period earned 0.5, today's policy earns 0.95, and the candidate 0.85.
     actions = np.r_[[0, 1] * 1000, [0] * 1900, [1] * 100]
     propensities = np.r_[[0.5] * 2000, [0.95] * 1900, [0.05] * 100]
     log = crm.Log(actions=actions, propensities=propensities, rewards=actions == 0)
     report = crm.evaluate(log, np.tile([0.85, 0.15], (4000, 1)))
     assert 0 < report.gain_lower < 0.85 - (0.5 + 0.95) / 2
-    assert "this is its average over the scored rows, and today's may be better" in " ".join(
-        str(report).split()
-    )
+    assert "a logging policy that did not change" in " ".join(report.assumptions)
+    timed = crm.evaluate(replace(log, time_ordered=True), np.tile([0.85, 0.15], (4000, 1)))
+    assert timed.withdrawn is None and timed.gain_lower < 0.85 - 0.95

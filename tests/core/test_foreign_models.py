@@ -32,7 +32,9 @@ def mean_rewards(x):
 
 
 REWARDS = RNG.random(3000) < mean_rewards(X)[np.arange(3000), ACTIONS]
-LOG = crm.Log(contexts=X, actions=ACTIONS, propensities=PROPENSITIES, rewards=REWARDS)
+LOG = crm.Log(
+    contexts=X, actions=ACTIONS, propensities=PROPENSITIES, rewards=REWARDS, non_adaptive=True
+)
 NAMES = np.array([*"cab"])[ACTIONS]
 NAMED = replace(LOG, actions=NAMES, action_labels=[*"cab"])
 

@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 import crm
 from crm._certificates import london_sandler
+from crm._evaluation import audit
 from crm._objects.mixture import ArgmaxPolicy
 from crm._objects.splits import Split, Splitter
 from support.examples import NEWSSTAND
@@ -72,6 +73,9 @@ def test_a_centre_that_memorises_misleads_only_if_it_sees_the_scored_rows(monkey
     monkeypatch.setattr(london_sandler, "LinearLearner", lambda **_: memorise)
     assert 0.35 < certify(log, None).lower < 0.5
     monkeypatch.setattr(Splitter, "split_at", lambda self, share: Split(self.order, self.order))
+    assert certify(log, None).withdrawn
+    monkeypatch.setattr(audit, "LOG_CHECKS", [])
+    monkeypatch.setattr(audit, "POLICY_CHECKS", [])
     assert certify(log, None).lower > 0.5
 
 
@@ -91,7 +95,7 @@ def test_a_log_with_nothing_to_show_is_vacuous(n):
 
 def test_impossible_propensities_certify_nothing():
     result = certify(replace(LOG, propensities=LOG.propensities / 10), None)
-    assert result.vacuous and result.gain_lower < 0 and "suspect" in str(result)
+    assert result.vacuous and result.gain_lower < 0 and "do not fit" in result.withdrawn
 
 
 @pytest.mark.parametrize(

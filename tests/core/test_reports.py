@@ -13,7 +13,7 @@ LOG = NEWSSTAND.sample(500, np.random.default_rng(0))
 def test_a_report_lists_its_assumptions():
     report = crm.evaluate(LOG, LOG.propensities)
     assert (
-        "not fitted to this log" in report.assumptions[-2]
+        "chosen without this log" in report.assumptions[-2]
         and "one look" in report.assumptions[-1]
         and "Assumes:" in str(report)
     )
@@ -22,8 +22,10 @@ def test_a_report_lists_its_assumptions():
 def test_the_advice_on_copies_is_about_event_ids():
     names, rows = ("actions", "propensities", "rewards"), np.repeat(np.arange(500), 2)
     contexts = np.random.default_rng(0).normal(size=(500, 1))
-    twice = crm.Log(contexts=contexts[rows], **{k: getattr(LOG, k)[rows] for k in names})
-    assert "Remove repeated event ids" in crm.learn_certified(twice).warnings[0]
+    twice = crm.Log(
+        contexts=contexts[rows], non_adaptive=True, **{k: getattr(LOG, k)[rows] for k in names}
+    )
+    assert "one row for each event id" in crm.learn_certified(twice).withdrawn
 
 
 def counted(columns, *cells):

@@ -12,10 +12,10 @@ def noise(n, propensity, seed, mean=0.9, actions=3):
     return crm.Log(**columns, propensities=np.full(n, propensity), contexts=np.ones((n, 1)))
 
 
-def test_a_mean_weight_that_is_provably_above_one_gets_no_verdict():
-    report = crm.evaluate(noise(20_000, 0.33, 0, mean=0.25), np.full(20_000, 1 / 3))
+def test_propensities_too_small_for_any_rounding_get_no_verdict():
+    report = crm.evaluate(noise(20_000, 0.31, 0, mean=0.25), np.full(20_000, 1 / 3))
     assert (report.lower, report.upper, report.gain_lower) == (0, 1, -1)
-    assert "Verdict:   none" in str(report) and "rounding" in report.warnings[0]
+    assert "Guarantee: none" in str(report) and "rounding" in report.withdrawn
 
 
 @pytest.mark.parametrize("n", [300, 800, 1200, 3000, 30_000, 100_000])
@@ -23,20 +23,21 @@ def test_rounding_wins_no_verdict_at_any_size(n):
     for log in (noise(n, 0.33, seed) for seed in range(10)):
         for target in (np.full(n, 1 / 3), log.actions == 0):
             report = crm.evaluate(log, target)
-            assert report.gain_lower <= 0 and "rounding" in report.warnings[0]
+            assert report.gain_lower <= 0 and "rounded" in report.warnings[0]
 
 
 def test_rounding_is_noticed_when_the_propensities_vary():
-    rounded = np.where(np.arange(2000) % 2, 0.33, 0.5)
-    log = crm.Log(actions=[0] * 2000, rewards=[1] * 2000, propensities=rounded)
-    report = crm.evaluate(log, np.where(rounded == 0.5, 0.5, 1 / 3))
-    assert report.gain_lower <= 0 and "rounding" in report.warnings[0]
+    n_actions = np.where(np.arange(2000) % 2, 3, 2)
+    actions = np.random.default_rng(0).integers(n_actions)
+    log = crm.Log(actions=actions, rewards=[1] * 2000, propensities=np.round(1 / n_actions, 2))
+    report = crm.evaluate(log, 1 / n_actions)
+    assert report.gain_lower <= 0 and "rounded" in report.warnings[0]
 
 
 def test_a_certificate_allows_for_rounding():
     exact, rounded = (crm.learn_certified(noise(3000, p, 0)) for p in (1 / 3, 0.33))
     assert rounded.lower == pytest.approx(exact.lower, abs=1e-3) != rounded.estimate
-    assert "rounding" in rounded.warnings[0] and exact.warnings == []
+    assert "rounded" in rounded.warnings[0] and exact.warnings == []
 
 
 @pytest.mark.parametrize(("propensity", "actions"), [(1 / 3, 3), (0.333333, 3), (0.0125, 80)])
@@ -55,7 +56,7 @@ def uniform_on_rounded(arms, stored, n, floor):
 @pytest.mark.parametrize("floor", [None, 0.33])
 def test_propensities_that_were_rounded_down_show_no_gain(floor):
     report = uniform_on_rounded(3, 0.33, 15_000, floor)
-    assert report.verdict == "undecided" and "rounding" in report.warnings[0]
+    assert report.verdict == "undecided" and "rounded" in report.warnings[0]
 
 
 @pytest.mark.parametrize("floored", [False, True])

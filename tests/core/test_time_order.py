@@ -13,34 +13,33 @@ from support.stress import adaptive_worlds, worlds
 WORLD = AdaptiveWorld(epsilon_greedy, np.full((300, 5), 0.1), 40)
 
 
-def warns_of_change(result):
-    return any("time_ordered=True" in warning for warning in result.warnings)
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_time_order_mends_the_false_certificate_of_a_shuffle(seed):
     log, _ = WORLD.log(np.random.default_rng(seed))
-    shuffled = crm.learn_certified(replace(log, time_ordered=False), progress=False)
-    assert shuffled.lower > 0.1 and warns_of_change(shuffled)
+    falsely_declared = replace(log, time_ordered=False, non_adaptive=True)
+    shuffled = crm.learn_certified(falsely_declared, progress=False)
+    assert shuffled.lower > 0.1
     for method in CUTS:
         result = crm.learn_certified(log, method, progress=False)
         assert 0.05 < result.lower < 0.1 and result.gain_lower < 0 and result.warnings == []
 
 
-def test_a_change_is_noticed_in_a_shuffled_file_and_where_no_context_repeats():
+def test_no_order_of_the_rows_lets_a_logger_that_may_have_learned_be_shuffled():
     log, _ = adaptive_worlds()["Thompson sampling"].log(rng := np.random.default_rng(0), False)
     columns = {name: getattr(log, name) for name in ("actions", "propensities", "rewards")}
     rows = rng.permutation(len(log))
     mixed = crm.Log(contexts=log.contexts[rows], **{k: v[rows] for k, v in columns.items()})
     continuous = crm.Log(contexts=rng.normal(size=(len(log), 2)), **columns)
-    assert all(warns_of_change(crm.learn_certified(x, "holdout")) for x in (mixed, continuous))
+    for each in (mixed, continuous):
+        with pytest.raises(ValueError, match="time_ordered=True.*non_adaptive=True"):
+            crm.learn_certified(each, "holdout")
 
 
 @pytest.mark.parametrize("name", worlds())
-def test_a_fixed_policy_gets_no_such_warning(name):
+def test_a_fixed_policy_keeps_its_certificate(name):
     log = worlds()[name].log(np.random.default_rng(0))
-    assert not warns_of_change(crm.learn_certified(log, "holdout"))
+    assert crm.learn_certified(log, "holdout").withdrawn is None
 
 
 @pytest.mark.parametrize("method", CUTS)

@@ -14,7 +14,7 @@ import sys
 from importlib.metadata import packages_distributions
 import numpy, scipy.linalg, scipy.sparse, scipy.special
 before = set(sys.modules)
-import crm
+from crm import *
 owners = packages_distributions()
 print(*{d for name in set(sys.modules) - before for d in owners.get(name.split(".")[0], [])})
 """

@@ -28,12 +28,13 @@ REPORT_FIELDS = """n logged_mean ips snips lower upper gain_lower effective_samp
 CERTIFICATE_FIELDS = """lower upper gain_lower estimate terms vacuous logged_mean n method delta
     assumptions warnings""".split()
 TERMS = {"rows", "confidence", "kl", "choices", "margin", "explore"}
+# The last command judges a policy on its training log, and says by its status that it cannot.
 README_COMMANDS = """
 crm example > shop.csv
 crm evaluate shop.csv --range 0 20 --uniform 3
 crm learn shop.csv --range 0 20 --features device basket --out policy.npz
 crm predict policy.npz shop.csv > probabilities.csv
-python -m crm evaluate shop.csv --range 0 20 --policy policy.npz
+python -m crm evaluate shop.csv --range 0 20 --policy policy.npz || test $? = 3
 """
 BANDIT = crm.FiniteBandit(
     context_probabilities=[0.5, 0.5], mean_rewards=[[0.2, 0.8], [0.8, 0.2]], logger=[[0.5, 0.5]] * 2
@@ -107,7 +108,8 @@ def test_every_flag_and_json_field(command):
     learned = json.loads(command(f"learn {shared} --reward r {features}"))
     assert set(CERTIFICATE_FIELDS) <= set(learned) and TERMS <= set(learned["terms"])
     for candidate in ("--target chance", "--target-action new", "--uniform 2", "--policy p.npz"):
-        report = json.loads(command(f"evaluate {shared} --cost r {candidate}"))
+        line = f"evaluate {shared} --cost r {candidate}"
+        report = json.loads(command(line, withdrawn=candidate == "--policy p.npz"))
         assert set(REPORT_FIELDS) <= set(report) and (report["n"], report["delta"]) == (400, 0.1)
     header, *rows = command("predict p.npz log.csv --encoding cp850").splitlines()
     assert header == "0,1" and len(rows) == 400
@@ -120,7 +122,7 @@ def test_the_released_readme(tmp_path):
     )
     shop = tmp_path / "shop.csv"
     assert hashlib.sha256(shop.read_bytes()).hexdigest().startswith("40d1a58380e5737dd354")
-    assert "it beats the logged policy by at least" in printed
+    assert "it beats the logged policy by at least" in printed and "Guarantee: none" in printed
     assert len((tmp_path / "probabilities.csv").read_text().splitlines()) == 20_001
     result = crm.learn_table(shop, features=["device", "basket"], value_range=(0, 20))
     actions, _ = result.policy.sample(shop, np.random.default_rng(0))

@@ -85,7 +85,7 @@ def exploring():
 
 @pytest.fixture(scope="module")
 def unrestricted():
-    return learn_from(available=None, explore=0.3).policy
+    return learn_from(available=None, non_adaptive=True, explore=0.3).policy
 
 
 def test_members_get_the_voucher_and_guests_the_banner(command):
@@ -97,16 +97,18 @@ def test_members_get_the_voucher_and_guests_the_banner(command):
     assert 0.45 < learned["lower"] < 0.5 and learned["warnings"] == []
     predicted = pd.read_csv(io.StringIO(command("predict p.npz visitors.csv")))
     assert predicted.to_dict("list") == {"banner": [0, 1], "none": [0, 0], "voucher": [1, 0]}
-    report = json.loads(command("evaluate log.csv --policy p.npz --json"))
+    report = json.loads(command("evaluate log.csv --policy p.npz --json", withdrawn=True))
     assert report["ips"] == pytest.approx(0.5)
     assert "no column 'allowed'" in command("predict p.npz bare.csv", fails=True)
     printed = command("evaluate log.csv --uniform 3 --available allowed")
     assert "uniform over each row's available actions" in printed
 
 
-def test_without_the_column_a_warning_names_it():
-    (warning,) = learn_from(available=None).warnings
-    assert "never logged for such rows" in warning and "--available" in warning
+def test_without_the_column_there_is_no_guarantee():
+    withdrawn = learn_from(available=None, non_adaptive=True).withdrawn
+    assert (
+        "takes 'voucher' where the log never shows it" in withdrawn and "--available" in withdrawn
+    )
 
 
 @pytest.mark.parametrize("learner", [None, DecisionTreeRegressor(random_state=0)])
@@ -123,7 +125,7 @@ def test_learning_equals_the_arrays(learner):
 
 def test_only_a_learner_of_crm_policies_can_be_saved(tmp_path):
     path, weights = tmp_path / "p.npz", np.log([[1, 1, 2], [1, 1, 1], [1, 1, 1]])
-    learn_from(SMALL, learner=lambda log: crm.SoftmaxPolicy(weights)).policy.save(path)
+    learn_from(LOG[:300], learner=lambda log: crm.SoftmaxPolicy(weights)).policy.save(path)
     predicted = crm.load_policy(path).predict_proba(VISITORS[:2])
     assert np.allclose(predicted, [[0.25, 0.25, 0.5], [0.5, 0.5, 0]])
     with pytest.raises(ValueError, match="models from outside crm"):
@@ -131,7 +133,8 @@ def test_only_a_learner_of_crm_policies_can_be_saved(tmp_path):
 
 
 def test_evaluating_equals_the_arrays(exploring, unrestricted):
-    frame = LOG[:900].assign(rule="banner", chance=0.25)
+    # In their own order, these rows would be recognised as the training log.
+    frame = LOG[899::-1].assign(rule="banner", chance=0.25)
     log = as_arrays(frame)
     for candidate, target in [
         ({"uniform": 3}, log.available / log.available.sum(axis=1, keepdims=True)),
@@ -257,8 +260,12 @@ def test_a_bad_cell_is_one_fault_with_its_row(cell, rule, exploring):
     for run in (learn_from, uniform):
         with pytest.raises(ValueError, match=rf"^column 'allowed' must {rule}, but row 5 .*$"):
             run(with_cell(cell))
-    with pytest.raises(ValueError, match="column 'allowed' must list .* row 5 "):
-        exploring.predict_proba(with_cell(cell))
+    if rule == "list the available actions":
+        with pytest.raises(ValueError, match="column 'allowed' must list .* row 5 "):
+            exploring.predict_proba(with_cell(cell))
+    else:
+        with pytest.warns(UserWarning, match="In 1 of 60 rows, .* none of the policy's actions"):
+            assert not exploring.predict_proba(with_cell(cell))[4].any()
 
 
 @pytest.mark.parametrize("cell", [None, []])
@@ -273,8 +280,6 @@ def test_an_empty_list_is_a_fault(cell):
 def test_other_faults(exploring):
     with pytest.raises(ValueError, match="only declared actions, but row 5 .* lack 'new'"):
         learn_from(with_cell("banner|none|voucher|new"), action_labels=LABELS)
-    with pytest.raises(ValueError, match="an action that the policy knows, but row 5 "):
-        crm.evaluate_table(with_cell("new", "action", with_cell("new")), policy=exploring)
     guest = SMALL.tier.tolist().index("guest") + 1
     with pytest.raises(ValueError, match=f"'rule' must name an available action, but row {guest} "):
         crm.evaluate_table(SMALL.assign(rule="voucher"), target_action="rule", available="allowed")
@@ -288,7 +293,7 @@ def test_other_faults(exploring):
 def test_policies_that_read_different_columns_are_compared_only_on_a_named_one(column):
     frame = LOG.assign(stocked=LOG.allowed)
     policies = {"old": learn_from(frame[:3000]).policy}
-    policies["new"] = learn_from(frame[:3000], available=column).policy
+    policies["new"] = learn_from(frame[:3000], available=column, non_adaptive=True).policy
     with pytest.raises(ValueError, match="'old' reads 'allowed', 'new' reads .* --available"):
         crm.compare_table(frame[3000:], policy=policies)
     together = crm.compare_table(frame[3000:], policy=policies, available="allowed")
@@ -299,7 +304,12 @@ def test_policies_that_read_different_columns_are_compared_only_on_a_named_one(c
 
 def test_labels_that_are_only_listed_are_actions_too(monkeypatch):
     frame = SMALL.assign(allowed=SMALL.allowed + "|gift")
-    assert learn_from(frame).policy.action_labels == ("banner", "gift", "none", "voucher")
+    assert learn_from(frame, non_adaptive=True).policy.action_labels == (
+        "banner",
+        "gift",
+        "none",
+        "voucher",
+    )
     unseen = [note for note in uniform(frame, 4).warnings if "never" in note]
     assert len(unseen) == 1 and "'gift'" in unseen[0]
     monkeypatch.setattr(limits, "MAX_ACTIONS", 3)

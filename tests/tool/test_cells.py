@@ -56,13 +56,13 @@ def test_every_arrow_type_of_text_or_numbers_is_read(array):
 def test_views_and_uuids_in_parquet_are_features_like_any_text(tmp_path):
     ids = [uuid.UUID(int=2**127 + i) for i in (0, 1)] * 20
     log = {"action": ["a", "b"] * 20, "reward": [0, 1] * 20, "propensity": [0.5] * 40}
-    plain = log | {"x": ["u", "v"] * 20, "id": list(map(str, ids))}
+    plain = log | {"x": ["u", "v"] * 20, "kind": list(map(str, ids))}
     typed = {
         "x": pa.array(plain["x"], pa.string_view()),
-        "id": pa.array([i.bytes for i in ids], pa.uuid()),
+        "kind": pa.array([i.bytes for i in ids], pa.uuid()),
     }
     parquet.write_table(pa.table(log | typed), path := tmp_path / "log")
-    one, other = (crm.learn_table(t, features=["x", "id"]) for t in (path, pd.DataFrame(plain)))
+    one, other = (crm.learn_table(t, features=["x", "kind"]) for t in (path, pd.DataFrame(plain)))
     assert one.to_dict() == other.to_dict()
     assert one.policy.encoder == other.policy.encoder
 

@@ -93,10 +93,11 @@ def test_an_action_that_the_logger_never_takes(report):
 
 
 def test_a_mean_weight_far_from_one(report):
-    with_target(*["a,0,0.5,b"] * 90, *["b,1,0.5,b"] * 10)
+    """Action b is possible in only a fifth of the rows."""
+    with_target(*["a,0,1,b"] * 80, *["a,0,0.5,b"] * 10, *["b,1,0.5,b"] * 10)
     found = report("--target-action new")
     assert (found["ips"], found["snips"]) == pytest.approx((0.2, 1))
-    assert "mean weight is 0.2 and should be 1" in str(found["warnings"])
+    assert "mean weight is 0.2 in place of 1" in str(found["warnings"])
 
 
 def test_the_interval_stays_in_range(report):
@@ -142,13 +143,11 @@ def test_bad_options(command, options, words):
     assert words in command(f"evaluate {options}", fails=True)
 
 
-def test_a_report_names_its_candidate_and_a_repeated_option_gets_a_warning(command):
+def test_a_report_names_its_candidate(command):
     TABLE.assign(first="a", second="b", chance=0.5).to_csv("log.csv")
-    printed = command("evaluate log.csv --target-action first --target-action second")
+    printed = command("evaluate log.csv --target-action second")
     assert "Candidate: the rule in column 'second'" in printed
-    assert "--target-action was given 2 times" in printed
-    learned = command("learn log.csv --features first --features second --out p --seed 1 --seed 2")
-    assert "--seed was given 2 times" in learned and "--features was" not in learned
+    command("learn log.csv --features first --features second --out p")
     for option, name in [("--policy p", "in p"), ("--uniform 2", "2 a"), ("--target chance", "ch")]:
-        found = json.loads(command(f"evaluate log.csv --json {option}"))
-        assert name in found["candidate"] and "was given" not in str(found["warnings"])
+        printed = command(f"evaluate log.csv --json {option}", withdrawn=option == "--policy p")
+        assert name in json.loads(printed)["candidate"]

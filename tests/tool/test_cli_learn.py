@@ -94,7 +94,7 @@ def test_odd_names_stay_data(command):
     assert len(set(header)) == 10 and len(rows) == 50
 
 
-@pytest.mark.parametrize("cell", ["inf", "#DIV/0!", "ten", "1,200.5"])
+@pytest.mark.parametrize("cell", ["inf", "#DIV/0!", "ten", "1,200"])
 @pytest.mark.parametrize("row", Splitter.shuffled(300, 0).order[[0, -1]])
 def test_one_bad_number_does_not_make_a_column_categorical(command, cell, row):
     table = SHOP[:300].astype({"basket": str})

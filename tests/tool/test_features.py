@@ -63,7 +63,7 @@ def test_the_best_policy_is_nearly_found(case):
     assert value > 0.685 and 0.6 < policy.certificate.lower < value
 
 
-@pytest.mark.parametrize("values", [X, np.round(100 * U), 1 * (U < 0.005), np.ones(N)])
+@pytest.mark.parametrize("values", [X, np.round(100 * U), 1 * (U < 0.02), np.ones(N)])
 def test_a_plain_column_is_only_centred_and_scaled(values):
     encoder, seen = learned(log_of(values, X > 0)).encoder, values[UNSCORED]
     expected = np.column_stack([np.ones(N), (values - seen.mean()) / (seen.std() or 1)])
@@ -85,7 +85,7 @@ def test_an_empty_cell_is_a_case_of_its_own(command):
         for action in "ab"
         for i in range(500)
     ]
-    table = pd.DataFrame(rows, columns=["id", "age", "action", "propensity", "reward"])
+    table = pd.DataFrame(rows, columns=["number", "age", "action", "propensity", "reward"])
     table.to_csv("log.csv")
     assert 0.53 < json.loads(command("learn log.csv --features age --out p --json"))["lower"] < 0.6
     typed = table.assign(age=pd.to_numeric(table.age, errors="coerce").astype("Int64"))
@@ -94,8 +94,8 @@ def test_an_empty_cell_is_a_case_of_its_own(command):
     for name in ("log.csv", "log.parquet", "log.jsonl"):
         chances = pd.read_csv(io.StringIO(command("predict p", name)))
         assert chances.a.tolist() == [1] * 2000 + [0] * 1000
-        report = json.loads(command("evaluate --policy p --json", name))
-        assert report["ips"] == pytest.approx(0.6) and "trained" in str(report["warnings"])
+        report = json.loads(command("evaluate --policy p --json", name, withdrawn=True))
+        assert report["ips"] == pytest.approx(0.6) and "trained" in report["withdrawn"]
     assert "row 2001" in command("compare log.csv --policy p --target age", fails=True)
 
 
@@ -155,9 +155,9 @@ def test_scored_cells_of_another_kind_stop_the_run(unscored, scored):
 
 
 def test_a_category_in_two_spellings_gets_a_warning():
-    log = pd.DataFrame({"device": ["phone"] * 59 + ["Phone"], "action": ["a", "b"] * 30})
+    log = pd.DataFrame({"device": ["phone"] * 100 + ["Phone"] * 100, "action": ["a", "b"] * 100})
     result = crm.learn_table(log.assign(reward=1), features=["device"], propensity=0.5)
-    assert any("categories 'phone' and 'Phone'" in warning for warning in result.warnings)
+    assert any("categories 'Phone' and 'phone'" in warning for warning in result.warnings)
 
 
 def test_a_feature_of_yes_and_no_is_a_category():

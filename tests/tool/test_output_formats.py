@@ -74,7 +74,7 @@ def test_a_plot_has_the_format_that_its_name_says(file, start, table, command):
 
 
 def test_a_control_character_in_a_name_leaves_the_svg_readable(table, tmp_path):
-    report = crm.evaluate_table(table, always=LABELS[0], propensity=0.5)
+    report = crm.evaluate_table(table, always=LABELS[0], propensity=0.5, group="user")
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         crm.plot(replace(report, candidate="a\x1b\x00b"), tmp_path / "gain.svg")
     assert r"a\x1b\x00b" in "".join(ElementTree.parse(tmp_path / "gain.svg").getroot().itertext())

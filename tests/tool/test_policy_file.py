@@ -291,7 +291,7 @@ def places(value):
     """The path to every entry of a header, but only to the first item of each list."""
     steps = []
     if isinstance(value, dict):
-        steps = [name for name in value if name != "fingerprint"]
+        steps = list(value)
     elif isinstance(value, list) and value:
         steps = [0]
     for step in steps:

@@ -1,4 +1,4 @@
-"""An encoding tells nothing about one row."""
+"""A policy file tells nothing about one row."""
 
 import json
 from dataclasses import asdict
@@ -9,6 +9,7 @@ import pytest
 
 import crm
 from crm._objects import archive
+from crm._objects.fingerprint import Fingerprint, RowHashes
 from crm._tool.encoder import FeatureEncoder
 from crm._tool.names import Labels
 
@@ -86,3 +87,22 @@ def test_a_number_that_few_rows_have_is_neither_stored_nor_weighed(usual, secret
 def test_a_sentinel_or_an_empty_cell_needs_ten_rows(cell, code):
     assert numeric_encoder(np.where(np.arange(N) < 9, cell, X)).shapes["x"].codes == []
     assert numeric_encoder(np.where(np.arange(N) < 10, cell, X)).shapes["x"].codes == [code]
+
+
+def test_the_fingerprint_cannot_tell_whether_one_row_was_in_the_log():
+    def log_of(incomes):
+        columns = {"actions": np.zeros(len(incomes), int), "rewards": np.ones(len(incomes))}
+        return crm.Log(contexts=incomes[:, None], propensities=1, **columns)
+
+    fingerprint = Fingerprint.of(log_of(X))
+    (sketch,) = fingerprint.sketches.values()
+    assert fingerprint.witnesses is None and len(sketch.counts) <= N / 16
+
+    def agreements(incomes):
+        """The best evidence about a guessed row is the count in its bucket, with its sign."""
+        hashes = RowHashes.of(log_of(incomes)).seen_as("rows")
+        return np.array([sketch.tally(each).counts @ sketch.counts for each in hashes[:, None]])
+
+    members = agreements(X)
+    others = agreements(np.random.default_rng(1).normal(size=N))
+    assert np.mean(members[:, None] > others) < 0.6

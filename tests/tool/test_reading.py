@@ -275,7 +275,9 @@ def test_a_cluster_gives_the_same_answer():
         for target in ({"uniform": 3}, {"policy": policy}):
             here = crm.evaluate_table(frame, **target, **units).to_dict()
             there = crm.evaluate_table(dd.from_pandas(frame, 11), **target, **units).to_dict()
-            assert all(there.pop(name) == here.pop(name) for name in ("warnings", "assumptions"))
+            assert all(
+                there.pop(name) == here.pop(name) for name in ("warnings", "assumptions", "read_as")
+            )
             assert there == pytest.approx(here)
         work = client.run(lambda dask_worker: dask_worker.state.executed_count)
         assert len(work) == 2 and min(work.values()) > 0

@@ -65,7 +65,7 @@ def test_round_the_loop(command):
     assert own["lower"] < 0.8 * 0.5 + 0.2 * 0.2625 < own["upper"]
     other = json.loads(command("evaluate log.csv --available allowed --always 007 --json"))
     assert other["snips"] == pytest.approx(0.1)
-    assert 0.45 < json.loads(command(f"{LEARN} --features tier"))["lower"] < 0.5
+    assert 0.45 < json.loads(command(f"{LEARN} --features tier --non-adaptive"))["lower"] < 0.5
     again = crm.load_policy("policy")
     assert again.action_labels == ("-10% off", "007", "=voucher")
     assert again.predict_proba(visitors.iloc[[0, -1]]).tolist() == [[0, 0, 1], [1, 0, 0]]

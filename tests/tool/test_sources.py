@@ -36,7 +36,7 @@ def made_up(available):
         rule=np.take(ARMS, rule),
         propensity=1 / offered.sum(axis=1),
         cost=rng.choice([-2, 0, 0, 0, 1.5, 4], N) + (actions == 0),
-        user=rng.integers(150, size=N),
+        desk=rng.integers(150, size=N),
         allowed=["|".join(np.compress(row, ARMS)) for row in offered],
     )
     order = np.argsort(actions == 3, kind="stable")
@@ -59,7 +59,7 @@ def question(options):
         "floor": ({"min_propensity": "1/4"}, {"min_propensity": 0.25}, {}),
         "model": ({"reward_model": model}, {}, {"reward_model": table[[*model.values()]].values}),
         "anytime": ({"anytime": True, "action_labels": ARMS}, {}, {"anytime": True}),
-        "groups": ({"group": "user"}, {"groups": table.user}, {}),
+        "groups": ({"group": "desk"}, {"groups": table.desk}, {}),
         "available": ({"available": "allowed"}, {"available": offered}, {}),
     }
     for_table, for_log, for_call = {"cost": "cost", "value_range": (-2, 5)}, {}, {}

@@ -23,7 +23,7 @@ def by_step():
 
 
 @pytest.mark.parametrize("fault", ["none", "sorted within each day", "daily cycle", "new visitors"])
-def test_rows_that_drift_in_time_order_get_a_warning(fault):
+def test_rows_that_drift_in_time_order_get_no_guarantee(fault):
     rng, n = np.random.default_rng(0), 4000
     step = np.arange(n)
     clicks = rng.random(n) < (np.where(step < 1200, 0.1, 0.5) if fault == "daily cycle" else 0.3)
@@ -33,7 +33,12 @@ def test_rows_that_drift_in_time_order_get_a_warning(fault):
     columns = {"action": rng.integers(2, size=n), "reward": clicks, "propensity": 0.5}
     frame = pd.DataFrame(columns | {"step": step, "x": x}).sample(frac=1, random_state=0)
     result = crm.learn_table(frame, features=["x"], time="step", progress=False)
-    assert any("drift" in warning for warning in result.warnings) == (fault != "none")
+    if fault == "none":
+        assert result.withdrawn is None
+    elif fault == "new visitors":
+        assert "features drift with time" in result.withdrawn
+    else:
+        assert "outcomes changed over time" in result.withdrawn
 
 
 def test_the_assumption_is_always_listed():

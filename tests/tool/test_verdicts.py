@@ -111,7 +111,8 @@ def test_tailoring_is_claimed_only_where_it_helps():
     assert 0.1 < helps.gain_over_constant_lower < 0.7 - 0.5 and "it helps" in repr(helps)
     assert idle.verdict == "better" and idle.gain_over_constant_lower <= 0
     assert idle.best_action == "1" and "has not been shown to help" in repr(idle)
-    assert idle.action_shares == {"0": 0, "1": 1} and idle.feature_importances == {"x": 0}
+    assert idle.action_shares == {"0": 0, "1": 1} and not idle.feature_importances
+    assert helps.feature_importances["x"] > 0.4
 
 
 def test_a_single_action_gives_way_where_it_is_not_on_offer(eligible):

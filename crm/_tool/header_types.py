@@ -3,10 +3,10 @@
 import dataclasses
 import sys
 from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
-# Every whole number in a header is a count, and must fit NumPy's integers.
-_LARGEST_COUNT = 2**53
+# A whole number is a count that must fit NumPy's integers, unless its type gives another range.
+_COUNTS = range(2**53 + 1)
 
 
 def require(condition: object) -> None:
@@ -20,6 +20,9 @@ def typed(value: Any, annotation: Any) -> Any:
     arguments = get_args(annotation)
     if origin is UnionType:
         return _first_that_fits(value, arguments)
+    if origin is Annotated:
+        require(type(value) is int and value in arguments[1])
+        return value
     if origin is list:
         return [typed(item, arguments[0]) for item in typed(value, list)]
     if origin is tuple:
@@ -34,7 +37,7 @@ def typed(value: Any, annotation: Any) -> Any:
     if annotation is float:
         require(type(value) in (int, float) and abs(value) <= sys.float_info.max)
     elif annotation is int:
-        require(type(value) is int and 0 <= value <= _LARGEST_COUNT)
+        require(type(value) is int and value in _COUNTS)
     else:
         require(isinstance(value, annotation))
     return value
@@ -50,5 +53,5 @@ def _first_that_fits(value: Any, annotations: tuple[Any, ...]) -> Any:
 
 
 def _record(fields: dict[str, Any], kind: Any) -> Any:
-    annotations = get_type_hints(kind)
+    annotations = get_type_hints(kind, include_extras=True)
     return kind(**{name: typed(value, annotations[name]) for name, value in fields.items()})
