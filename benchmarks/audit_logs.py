@@ -235,6 +235,14 @@ def ever_new_items(rng: Rng) -> Answer:
     return Answer(learned(table, ["x"], available="offer"), value=0, gain=-0.9)
 
 
+def story_of_the_day(rng: Rng) -> Answer:
+    """Tomorrow's story is new, so the policy will take the one action that it knows."""
+    table = experiment(rng, 4000, [0, 0.9]).assign(x=rng.normal(size=4000))
+    stories = pd.Series([f"story {row // 200}" for row in range(4000)])
+    table = table.assign(offer="none|" + stories, action=stories.where(table.action == 1, "none"))
+    return Answer(learned(table, ["x"], available="offer"), value=0, gain=-0.45)
+
+
 def voucher_for_members_only(rng: Rng, **options: Any) -> Answer:
     rates = [0.1, 0.2, 0.6]
     members = experiment(rng, 4500, rates, split=[1 / 3] * 3).assign(tier="member", offer="0|1|2")
@@ -266,6 +274,7 @@ FAULTY: list[Case] = [
     thirty_actions_stored_as_three_percent,
     exploration_stored_as_three_percent,
     ever_new_items,
+    story_of_the_day,
     voucher_for_members_only,
 ]
 
@@ -322,6 +331,18 @@ def learning_from_a_bandit(rng: Rng) -> Answer:
     return Answer(learned(table, ["segment"], time="step"), value=0.3, gain=0)
 
 
+def items_that_are_often_out_of_stock(rng: Rng) -> Answer:
+    available = rng.random((1500, 12)) < np.geomspace(1, 0.002, 12)
+    log = crm.Log(
+        contexts=rng.normal(size=(1500, 2)),
+        available=available,
+        actions=(rng.random(available.shape) * available).argmax(axis=1),
+        propensities=1 / available.sum(axis=1),
+        rewards=coins(rng, 0.3, 1500),
+    )
+    return Answer(crm.learn_certified(log, progress=False), value=0.3, gain=0)
+
+
 def fresh_log_with_the_same_row_numbers(rng: Rng) -> Answer:
     policy = learned(stores(rng, 2000), ["store"]).policy
     report = crm.evaluate_table(stores(rng, 2000), policy=policy, progress=False)
@@ -337,6 +358,7 @@ CLEAN: list[Case] = [
     users_sorted_by_action,
     learning_in_the_shop,
     learning_from_a_bandit,
+    items_that_are_often_out_of_stock,
     fresh_log_with_the_same_row_numbers,
 ]
 CASES = {case.__name__: case for case in FAULTY + CLEAN}

@@ -80,6 +80,8 @@ ENTRY_POINTS = {
 NO_GUARANTEE = {"notes", "warnings", "assumptions", "report_progress"}
 # The first is the result of a search, and the next affects only speed. The rest are estimates.
 NO_GUARANTEE |= {"posterior", "batch_rows", "needed", "best", "estimates", "helps", "snips"}
+# This only makes the audit more lenient to a posterior.
+NO_GUARANTEE |= {"trained_nats"}
 # These size the batches of a loop, and so affect only its speed.
 BATCH_SIZES = {"_CHUNK_ROWS", "_BLOCK_ENTRIES"}
 

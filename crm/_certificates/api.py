@@ -86,7 +86,7 @@ def learn_certified(
             was fitted to the logged actions voids the guarantee, and cannot always be noticed.
         delta: The chance that a guarantee may fail.
         explore: The share of uniform play to mix in. The bound counts it as the worst outcome,
-            unless the log has a ``min_propensity``.
+            unless the log has a ``min_propensity`` and a fixed list of actions.
         seed: Shuffles the rows, unless the log is time-ordered.
         learner: For ``"sequential"`` and ``"holdout"``, a function from a :class:`Log` to any
             object with ``predict_proba``. It is handed only earlier rows: :prf:ref:`any-learner`.
@@ -256,11 +256,13 @@ def _completed(
 def _shows_every_action(scorer: BlockScorer, audited: AuditedLog) -> bool:
     """Is the list of actions the same, whichever of them happened to be logged?"""
     log = scorer.log
-    if log._actions_declared or scorer.logger is not None:
+    if log._actions_declared:
         return True
     if log.available is not None:
         # Where one action is seldom on offer, others may be that this log does not list.
         return bool(log.available[log._independent_rows].sum(axis=0).min() >= SURELY_SEEN)
+    if scorer.logger is not None:
+        return True
     if log.min_propensity is not None:
         expected_rows = log.min_propensity * len(log._independent_rows)
         if expected_rows >= SURELY_SEEN + np.log(log.n_actions):

@@ -95,7 +95,7 @@ def _audit(policy: Policy, bounds: Bounds, audited: AuditedLog) -> str | None:
         totals=bounds.totals,
         timelines=bounds.timelines,
         learned=policy,
-        nats=bounds.nats,
+        nats=bounds.trained_nats,
         ends_crossed=bounds.least_value >= 1 or bounds.gain.ends_crossed,
     )
     return audit_policy(evidence)

@@ -36,7 +36,7 @@ class Bounds:
     # The rest is for the audit.
     scoring: Scoring
     totals: ScoreTotals
-    nats: float = 0.0
+    trained_nats: float = 0.0
     timelines: Timelines = field(default_factory=Timelines)
 
 
@@ -70,7 +70,7 @@ def posterior_bounds(
         terms={"rows": totals.n, "kl": scored.kl, "choices": scored.choices},
         scoring=scoring,
         totals=totals,
-        nats=nats,
+        trained_nats=nats,
     )
 
 

@@ -232,7 +232,7 @@ def _bounds(
         terms=terms,
         scoring=scorer.scoring,
         totals=_weight_totals(posterior),
-        nats=posterior.kl + choices,
+        trained_nats=posterior.kl + choices,
         assumptions=[f"no feature vector longer than {posterior.feature_norm:.6g}"],
     )
 

@@ -51,7 +51,10 @@ def first_block(
     log = scorer.log
     rows = splitter.splits("pac-bayes")[0].earlier
     actions = np.arange(log.n_actions)
-    if scorer.logger is None and log.action_features is None:
+    is_list_given = logger_weights is not None or (
+        scorer.logger is not None and log.available is None
+    )
+    if not is_list_given and log.action_features is None:
         # The log's list of actions may have been read off all its rows, and a prior must not
         # depend on those. So the first few rows supply the list, and are not scored.
         earlier, rows = splitter.split_at_root(len(rows))

@@ -245,6 +245,24 @@ def _changed(quantity: str, change: Change, *, early: str, late: str) -> str:
     )
 
 
+def _changing_catalogue(evidence: LogEvidence, alarm: float) -> str | None:
+    log = evidence.log
+    splitter = evidence.splitter
+    if log is None or splitter is None:
+        return None
+    order = splitter.order if splitter.follows_time else np.arange(len(log))
+    if not features.actions_come_and_go(log, order, alarm=alarm):
+        return None
+    cause = (
+        "The available actions come and go along the log, so a policy would be certified for "
+        "actions that are no longer on offer. Name each action by a kind that lasts, such as its "
+        "topic, or use only rows that offer today's actions."
+    )
+    if splitter.follows_time:
+        return cause
+    return f"{cause} If the file is merely sorted, as by store, put its rows in the order of time."
+
+
 def _changing_features(evidence: LogEvidence, alarm: float) -> str | None:
     splitter = evidence.splitter
     if evidence.log is None or splitter is None or not splitter.follows_time:
@@ -422,6 +440,7 @@ LOG_CHECKS: list[Check[LogEvidence]] = [
     Check("The counts by period", _counts_by_period, alarm=1e-3),
     Check("The groups' sizes", _group_sizes, alarm=5e-4),
     Check("Outcomes that change", _changing_outcomes, alarm=1e-3),
+    Check("Actions that come and go", _changing_catalogue, alarm=1e-3),
     Check("Features that change", _changing_features, alarm=1e-6),
     Check("A feature that leaks", _leaking_feature, alarm=5e-4),
     Check("Copies of rows", _copies, alarm=1e-4),

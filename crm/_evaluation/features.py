@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from scipy import sparse
 
+from crm import betting
 from crm._evaluation.significance import mean_exceeds_zero
 from crm._objects.hashes import row_hashes
 from crm._objects.inputs import linear_scores
@@ -29,6 +30,9 @@ _LEAST_SAMPLED_ROWS = 10
 # An action that should have been logged so many times, and never was, is not on offer.
 _LEAST_EXPECTED_ROWS = 30
 _NEGLIGIBLE_PROBABILITY = 1e-3
+# A file that is sorted by one flag can give an action or two a short life, and is no catalogue.
+_LEAST_PASSING_ACTIONS = 3
+_PASSING_SHARE = 0.1
 
 
 class Gap(NamedTuple):
@@ -64,6 +68,23 @@ def features_trend(log: Log, time_order: Indices) -> bool:
     return bool(abs(trend.sum()) > _TREND_ERRORS * np.sqrt(trend @ trend) + 1e-6)
 
 
+def actions_come_and_go(log: Log, order: Indices, *, alarm: float) -> bool:
+    """Are many actions on offer only in one stretch of the rows, which is under half of them?
+
+    Of m rows at random, all lie within a share s of the log with a chance of at most m s^(m - 1).
+    By Markov's inequality, a tenth of the actions seldom do so together.
+    """
+    if log.available is None or log.action_features is not None:
+        return False
+    offered = log.available[order[np.isin(order, log._independent_rows)]]
+    counts = offered.sum(axis=0)
+    spans = 1 - (offered.argmax(axis=0) + offered[::-1].argmax(axis=0)) / len(offered)
+    recurs = counts > 1
+    chances = counts[recurs] * spans[recurs] ** (counts[recurs] - 1)
+    passing = np.sum((spans[recurs] < 0.5) & (chances < alarm * _PASSING_SHARE))
+    return bool(passing >= max(_LEAST_PASSING_ACTIONS, _PASSING_SHARE * recurs.sum()))
+
+
 def features_reveal_action(log: Log, split: Split, *, alarm: float) -> bool:
     """Does a rule that guesses the logged action have a mean weight that is provably above 1?
 
@@ -84,10 +105,14 @@ def features_reveal_action(log: Log, split: Split, *, alarm: float) -> bool:
 
     guesses = _nearest_mean(log.contexts, classes=classes, earlier=earlier, rows=rows)
     weights = (guesses // 2 == log.actions[rows]) / log.propensities[rows]
-    excess = weights / _BEYOND_ROUNDING - 1
-    for terms in (excess, excess[guesses % 2 == 1]):
-        if mean_exceeds_zero(total=terms.sum(), squares=terms @ terms, alarm=alarm / 2):
-            return True
+    # A guess reads only the features, so the mean weight is at most 1 in the rows of each guess.
+    is_guessed_unusual = guesses % 2 == 1
+    subsets = [weights, weights[is_guessed_unusual]]
+    subsets += [weights[guesses == guess] for guess in np.unique(guesses[is_guessed_unusual])]
+    for subset in subsets:
+        if subset.sum() > _BEYOND_ROUNDING * len(subset):
+            if betting.lower_bound(subset, delta=alarm / len(subsets)) > _BEYOND_ROUNDING:
+                return True
     return False
 
 

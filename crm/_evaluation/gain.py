@@ -40,8 +40,8 @@ class Gain(NamedTuple):
             return []
         return [
             "The logging policy improved, so the least gain is against its last "
-            f"{self.latest_rows:,} rows. For a narrower bound, name its last version as the "
-            "baseline."
+            f"{self.latest_rows:,} rows. For a narrower bound, use only the rows that its last "
+            "version wrote."
         ]
 
 

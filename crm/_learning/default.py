@@ -35,9 +35,13 @@ _PRIOR_ROWS = 10
 
 def known_actions(log: Log, *, logger_known: bool) -> Indices:
     """The log's list of actions may have been read off later rows, so a learner must not use it."""
-    if logger_known or log.action_features is not None:
+    if log.action_features is not None:
         return np.arange(log.n_actions)
-    return np.unique(log.actions)
+    if not logger_known:
+        return np.unique(log.actions)
+    if log.available is not None:
+        return np.flatnonzero(log.available.any(axis=0))
+    return np.arange(log.n_actions)
 
 
 class LinearLearner:

@@ -123,9 +123,10 @@ class Log:
         inputs = Inputs.checked(
             contexts=contexts, available=available, action_features=action_features, labels=labels
         )
+        # A matrix of available actions may have a column for just those that this log shows.
+        is_declared = n_actions is not None or labels is not None or action_features is not None
         if n_actions is None and labels is None:
             n_actions = next(iter(_widths(inputs).values()), None)
-        is_declared = n_actions is not None or labels is not None
         group_ids, group_numbers = _numbered_groups(groups)
         indices, n_actions = _action_indices(actions, labels=labels, n_actions=n_actions)
 

@@ -129,3 +129,25 @@ def test_a_bad_offer_is_refused(available, message):
 def test_a_policy_refuses_an_offer_of_another_width():
     with pytest.raises(ValueError, match="available"):
         crm.learn_certified(LOG).policy.predict_proba(TIERS, np.ones((2, 4)))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"explore": 0.9}, {"logger": "matrix"}, {"logger": "matrix", "method": "pac-bayes"}],
+)
+def test_items_that_are_never_offered_again_earn_no_credit(options):
+    rows = np.arange(300)
+    offered = np.c_[np.ones(300, bool), np.eye(300, dtype=bool)]
+    takes_item = np.random.default_rng(0).random(300) < 0.5
+    log = crm.Log(
+        contexts=np.ones((300, 1)),
+        available=offered,
+        actions=np.where(takes_item, rows + 1, 0),
+        propensities=0.5,
+        rewards=takes_item,
+        min_propensity=0.5,
+    )
+    if "logger" in options:
+        options = options | {"logger": offered / 2}
+    result = crm.learn_certified(log, **options)
+    assert result.withdrawn is None and result.lower == 0

@@ -30,6 +30,7 @@ WITHDRAWN = {
     logs.chance_of_treatment_as_propensity: "--propensity LABEL=COL",
     logs.feature_that_leaks_a_rare_reward: "'thanked' gives away the reward",
     logs.feature_that_names_the_rewarded_action: "reveal the logged action",
+    logs.story_of_the_day: "come and go",
     logs.voucher_for_members_only: "--available",
 }
 ALLOWED_FOR = [case for case in logs.FAULTY if case not in STOPPED | WITHDRAWN]
@@ -198,12 +199,12 @@ def test_an_id_is_found_again_in_another_partition(rng):
         logs.one_against_zero(dd.from_pandas(table, npartitions=3))
 
 
-@pytest.mark.parametrize("kept", ["reward == 1 or action == 0", "event_id % 3 == 0"])
+@pytest.mark.parametrize("kept", ["store < 's3'", "event_id % 3 == 0"])
 def test_a_saved_policy_knows_a_filter_of_its_training_log(kept, rng, tmp_path):
     table = logs.stores(rng)
     logs.learned(table, ["store"]).policy.save(tmp_path / "policy")
-    part = table.query(kept).assign(propensity=0.25)
-    assert crm.evaluate_table(part, policy=tmp_path / "policy").withdrawn
+    report = crm.evaluate_table(table.query(kept), policy=crm.load_policy(tmp_path / "policy"))
+    assert "trained on rows of this same log" in report.withdrawn
 
 
 def test_a_report_fits_a_screen(rng):
