@@ -21,7 +21,9 @@ def measure(groups: int, floor: bool) -> Record:
         parquet.write_table(pa.table(columns | {"reward": rng.random(rows)}), path)
         command = ["-m", "crm", "evaluate", path, "--always=1", "--propensity=1/2", "--json"]
         command += ["--min-propensity=1/2"] * floor
-        without, grouped = (watched(*command, *more)[2] for more in ([], ["--group=user"]))
+        without, grouped = (
+            watched(*command, *more)[2] for more in (["--independent-rows"], ["--group=user"])
+        )
     return {"megabytes": grouped, "added_bytes_per_group": 1e6 * (grouped - without) / groups}
 
 

@@ -59,7 +59,10 @@ def within(name: str, value: ArrayLike, interval: str) -> Floats:
     above = operator.ge if interval[0] == "[" else operator.gt
     below = operator.le if interval[-1] == "]" else operator.lt
     # The extremes settle it with no temporary array, and NaN fails both of their tests.
-    if array.size and not (above(array.min(), low) and below(array.max(), high)):
+    if not array.size:
+        return array
+    has_upper_limit = not interval.endswith("inf]")
+    if not above(array.min(), low) or (has_upper_limit and not below(array.max(), high)):
         require(name, array, above(array, low) & below(array, high), f"lie in {interval}")
     return array
 

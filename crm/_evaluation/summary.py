@@ -26,10 +26,11 @@ from crm._objects.fingerprint import Fingerprint, RowHashes
 from crm._objects.inputs import entries_at
 from crm._objects.labels import positions
 from crm._objects.units import Units
-from crm._validation import Floats, Indices, Matrix
+from crm._validation import Bools, Floats, Indices, Matrix
 
 # Chunks are small enough that the temporaries stay in the cache.
 _CHUNK_ROWS = 2**15
+_SPARSE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -167,12 +168,38 @@ class Summariser:
         if self.groups is not None:
             terms = self._terms(self.outcomes, own, rival)
             return replace(summary, by_group=GroupSums.of(terms, self.groups))
+        if rival is None and self.model is None and self._is_best is not None:
+            has_weight = own.values > 0
+            is_sparse = np.count_nonzero(has_weight) < _SPARSE_SHARE * len(has_weight)
+            if is_sparse:
+                return replace(summary, scores=self._sparse_totals(own, has_weight))
+        return replace(summary, scores=self._chunked_totals(self.outcomes, own, rival))
+
+    def _chunked_totals(self, outcomes: Floats, own: Weights, rival: Weights | None) -> ScoreTotals:
         scores = ScoreTotals()
-        for start in range(0, len(self.outcomes), _CHUNK_ROWS):
+        for start in range(0, len(outcomes), _CHUNK_ROWS):
             rows = slice(start, start + _CHUNK_ROWS)
             rival_there = None if rival is None else rival.at(rows)
-            scores += self._totals(self.outcomes[rows], own.at(rows), rival_there)
-        return replace(summary, scores=scores)
+            scores += self._totals(outcomes[rows], own.at(rows), rival_there)
+        return scores
+
+    def _sparse_totals(self, own: Weights, has_weight: Bools) -> ScoreTotals:
+        """Most weights of a deterministic policy are 0. Such rows need only be counted."""
+        assert self._is_best is not None
+        rows = np.flatnonzero(has_weight)
+        scores = self._chunked_totals(self.outcomes[rows], Weights(own.values[rows]), None)
+        for reward, is_kind in enumerate((~self._is_best, self._is_best)):
+            outcome = np.array([self.units.value(reward)])
+            one_row = self._totals(outcome, Weights(np.zeros(1)), None)
+            scores += one_row.repeated(int(np.count_nonzero(is_kind & ~has_weight)))
+        return scores
+
+    @cached_property
+    def _is_best(self) -> Bools | None:
+        """Which outcomes are the best possible, if all the others are the worst."""
+        is_best = self.outcomes == self.units.value(1)
+        is_worst = self.outcomes == self.units.value(0)
+        return is_best if np.all(is_best | is_worst) else None
 
     @cached_property
     def _baseline_weights(self) -> Weights:
@@ -195,12 +222,11 @@ class Summariser:
         return Weights(weights, predicted=predicted, predicted_logged=self.model.logged)
 
     def _totals(self, outcomes: Floats, own: Weights, rival: Weights | None) -> ScoreTotals:
-        if rival is None and self.model is None and self.scoring.floor is None:
-            worst = self.units.value(0)
+        is_plain = rival is None and self.model is None and self.scoring.floor is None
+        if is_plain and self._is_best is not None:
             best = self.units.value(1)
-            rewarded = outcomes == best
-            if np.all(rewarded | (outcomes == worst)):
-                return binary_totals(own.values, rewarded=rewarded, worst=worst, best=best)
+            worst = self.units.value(0)
+            return binary_totals(own.values, rewarded=outcomes == best, worst=worst, best=best)
         return ScoreTotals.of(self._terms(outcomes, own, rival))
 
     def _terms(self, outcomes: Floats, own: Weights, rival: Weights | None) -> Terms:

@@ -80,6 +80,14 @@ class ScoreTotals(Additive):
                 sums[name] = float(terms[first] @ terms[second])
         return cls(n=len(column), histograms=histograms, sums=sums)
 
+    def repeated(self, times: int) -> ScoreTotals:
+        """The totals of so many copies of these rows."""
+        return ScoreTotals(
+            n=times * self.n,
+            histograms=Totals((name, times * each) for name, each in self.histograms.items()),
+            sums=Totals((name, times * each) for name, each in self.sums.items()),
+        )
+
     def mean(self, name: str) -> float:
         if not self.n:
             return 0.0

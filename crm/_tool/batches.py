@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from crm._tool.engines import pa
 from crm._tool.names import SHOWN_CHARACTERS, find_column, key
 from crm._validation import Bools
@@ -133,7 +135,7 @@ def _first_fault(batch: Batch, column: str, bad: Bools, hint: str) -> Fault:
         row=batch.start + first + 1,
         value=batch.columns[column][first].as_py(),
         hint=hint,
-        rows=int(bad.sum()),
+        rows=int(np.count_nonzero(bad)),
     )
 
 

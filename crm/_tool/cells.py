@@ -192,7 +192,7 @@ def _note_units(
     batch: Batch, column: str, values: Floats, units: pa.Array | None, faults: Faults
 ) -> None:
     # Zero is the same in every unit.
-    needs_unit = np.abs(values) > 0
+    needs_unit = (values > 0) | (values < 0)
     if units is None:
         faults.note_unit(batch, column, rows=needs_unit, unit="")
         return
