@@ -83,13 +83,14 @@ def test_a_block_is_prepared_from_earlier_rows_alone(method, logger_known):
 
 
 def test_an_action_first_seen_later_does_not_reach_the_earlier_fit():
-    actions = LOG.actions.copy()
-    actions[Splitter.shuffled(len(LOG), 0).order[-1]] = 7
+    plain = worlds()["tiny propensities"].log(np.random.default_rng(0))
+    actions = plain.actions.copy()
+    actions[Splitter.shuffled(len(plain), 0).order[-1]] = 7
     before, after = (
-        crm.learn_certified(log).policy for log in (LOG, changed(LOG, actions=actions))
+        crm.learn_certified(log).policy for log in (plain, replace(plain, actions=actions, n_actions=None))
     )
     assert np.array_equal(
-        before.predict_proba(LOG.contexts), after.predict_proba(LOG.contexts)[:, :3]
+        before.predict_proba(plain.contexts), after.predict_proba(plain.contexts)[:, :3]
     )
 
 
@@ -145,7 +146,7 @@ def test_a_fitted_logger_is_refused():
 
 
 def test_a_clone_of_a_deterministic_logger_is_refused():
-    sure = changed(LOG, actions=LOG.contexts[:, 4], propensities=np.ones(len(LOG)))
+    sure = changed(LOG, actions=LOG.contexts[:, 4], propensities=1, available=None)
     clone = crm.SoftmaxPolicy([[20, 0], [0, 0], [0, 0], [0, 0], [-20, 20]])
     with pytest.raises(ValueError, match="cannot be confirmed"):
         crm.learn_certified(sure, logger=clone)

@@ -108,8 +108,8 @@ def test_bad_targets(target):
 
 def test_in_time_order_a_verdict_must_hold_against_the_latest_logging_policy():
     # A uniform period earned 0.5, today's policy earns 0.95, and the candidate 0.85.
-    actions = np.r_[[0, 1] * 1000, [0] * 1900, [1] * 100]
-    propensities = np.r_[[0.5] * 2000, [0.95] * 1900, [0.05] * 100]
+    actions = np.r_[[0, 1] * 1000, ([0] * 19 + [1]) * 100]
+    propensities = np.r_[[0.5] * 2000, ([0.95] * 19 + [0.05]) * 100]
     log = crm.Log(actions=actions, propensities=propensities, rewards=actions == 0)
     report = crm.evaluate(log, np.tile([0.85, 0.15], (4000, 1)))
     assert 0 < report.gain_lower < 0.85 - (0.5 + 0.95) / 2
