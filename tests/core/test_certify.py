@@ -87,7 +87,8 @@ def test_an_action_first_seen_later_does_not_reach_the_earlier_fit():
     actions = plain.actions.copy()
     actions[Splitter.shuffled(len(plain), 0).order[-1]] = 7
     before, after = (
-        crm.learn_certified(log).policy for log in (plain, replace(plain, actions=actions, n_actions=None))
+        crm.learn_certified(log).policy
+        for log in (plain, replace(plain, actions=actions, n_actions=None))
     )
     assert np.array_equal(
         before.predict_proba(plain.contexts), after.predict_proba(plain.contexts)[:, :3]
