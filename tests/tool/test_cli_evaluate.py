@@ -43,6 +43,8 @@ def test_open_bandit_sample(command, name, mean, ips, snips, effective):
     assert found["effective_sample_size"] == pytest.approx(effective, abs=1e-3)
     assert found["lower"] < 0.0038 < found["upper"] < 0.228 and found["gain_lower"] <= 0
     assert bool(found["warnings"]) == (name == "bts")
+    timed = command(f"evaluate {options} --time timestamp", Path(folder) / f"obd_{name}_all.csv")
+    assert json.loads(timed)["lower"] == found["lower"]
 
 
 @pytest.mark.parametrize(
