@@ -36,7 +36,7 @@ _CEILING = 2.0**_HIGHEST_POWER
 # The knots are moved down by this much, so that the first is zero.
 _OFFSET = 2.0**_LOWEST_POWER
 
-#: The knots of :prf:ref:`betting-histogram`: 64 to each doubling, from 0 to about :math:`2^{41}`.
+#: The knots of :prf:ref:`betting-histogram`. There are 64 to each doubling, from 0 to about :math:`2^{41}`.
 KNOTS = np.ldexp(_FRACTIONS, _POWERS).ravel() - _OFFSET
 KNOTS.flags.writeable = False
 
@@ -146,7 +146,7 @@ def lower_mean(counts: ArrayLike, *, delta: float, kl: float = 0) -> float:
 class Score(NamedTuple):
     """One of the scores of :prf:ref:`several-scores`, over all the rows of a log.
 
-    Attributes:
+    Args:
         values: The non-negative values that it takes.
         counts: How many rows have each value.
         shift: Its mean is at most the quantity to be bounded plus this.
