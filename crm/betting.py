@@ -36,7 +36,7 @@ _CEILING = 2.0**_HIGHEST_POWER
 # The knots are moved down by this much, so that the first is zero.
 _OFFSET = 2.0**_LOWEST_POWER
 
-#: The knots of :prf:ref:`betting-histogram`. There are 64 to each doubling, from 0 to about :math:`2^{41}`.
+#: The knots of :prf:ref:`betting-histogram`. Each doubling has 64, from 0 to about :math:`2^{41}`.
 KNOTS = np.ldexp(_FRACTIONS, _POWERS).ravel() - _OFFSET
 KNOTS.flags.writeable = False
 
