@@ -30,10 +30,19 @@ def test_errata_and_corrected_statements_link_to_each_other():
     assert all(claim.counterparts for claim in CLAIMS if claim.is_erratum)
 
 
+def source_of(name):
+    """A constant has no source of its own, and is documented in the comment above it."""
+    if callable(pydoc.locate(name)):
+        return inspect.getsource(pydoc.locate(name))
+    module, _, constant = name.rpartition(".")
+    before, _ = inspect.getsource(pydoc.locate(module)).split(f"\n{constant} = ")
+    return before.splitlines()[-1]
+
+
 @pytest.mark.parametrize("claim", CLAIMS, ids=LABELS)
 def test_a_claims_functions_link_back_to_it(claim):
     for name in claim.functions:
-        assert f":prf:ref:`{claim.label}`" in inspect.getsource(pydoc.locate(name)), name
+        assert f":prf:ref:`{claim.label}`" in source_of(name), name
 
 
 def test_every_formula_in_the_package_has_a_claim():
